@@ -1,0 +1,156 @@
+//! Opens the cluster or the files that the flags name, and reads them into a monitor.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use futures_util::future::try_join_all;
+use kube::core::SelectorExt;
+use tracing::warn;
+
+use super::args::Common;
+use super::terminal::Progress;
+use crate::checkpoint::{Checkpoint, Store};
+use crate::model::Defaults;
+use crate::monitor::Monitor;
+use crate::schedule::Zones;
+use crate::source::cluster::{Api, Credentials, Follower};
+use crate::source::wire::Object;
+use crate::source::{Intake, Shard, files};
+
+pub struct Input {
+    pub monitor: Arc<Monitor>,
+    pub intake: Arc<Intake>,
+    /// None for files.
+    pub api: Option<Arc<Api>>,
+    flags: Common,
+}
+
+impl Input {
+    pub async fn open(flags: Common) -> Result<Self> {
+        let from_files = !flags.file.is_empty();
+        ensure!(from_files || flags.at.is_none(), "--at needs -f: a cluster can only be read as it is now");
+        ensure!(
+            flags.state_file.is_none() || flags.state_configmap.is_none(),
+            "give --state-file or --state-configmap, not both"
+        );
+        ensure!(!from_files || flags.state_configmap.is_none(), "--state-configmap needs a cluster, not -f");
+        let intake = intake(&flags)?;
+        let controller_zone = flags.controller_time_zone.as_deref().map(|name| intake.zones.get(name)).transpose();
+        let controller_zone = controller_zone.context("--controller-time-zone")?;
+        // A shard that is left with no namespace still watches one, and drops all that it sees there.
+        let mut namespaces: Vec<String> =
+            flags.namespace.iter().filter(|namespace| intake.owns(namespace)).cloned().collect();
+        namespaces.extend(flags.namespace.first().filter(|_| namespaces.is_empty()).cloned());
+        let api = if from_files { None } else { Some(Arc::new(Api::connect(flags.credentials()).await?)) };
+        Ok(Self { monitor: Arc::new(Monitor::new(namespaces, controller_zone)), intake: Arc::new(intake), api, flags })
+    }
+
+    pub fn followers(&self) -> Vec<Follower> {
+        let selector = self.flags.selector.as_ref().map(ToString::to_string).unwrap_or_default();
+        let follow = |api: &Arc<Api>, scope| {
+            Follower::new(api.clone(), self.monitor.clone(), scope, self.intake.clone(), selector.clone())
+        };
+        self.api.iter().flat_map(|api| self.monitor.scopes().map(move |scope| follow(api, scope))).collect()
+    }
+
+    pub fn checkpoint(&self) -> Option<Checkpoint> {
+        let config_maps = || Some(Store::ConfigMaps(self.api.clone()?, self.flags.state_configmap.clone()?));
+        let store = self.flags.state_file.clone().map(Store::File).or_else(config_maps)?;
+        Some(Checkpoint::new(store, self.monitor.clone()))
+    }
+
+    /// Reads everything once. Returns the objects if they came from files.
+    pub async fn read(&self) -> Result<Vec<Object>> {
+        let _progress = Progress::start("Reading CronJobs and Jobs");
+        if let Some(mut checkpoint) = self.checkpoint() {
+            checkpoint.load().await?;
+        }
+        let Some(api) = &self.api else { return self.read_files() };
+        let followers = self.followers();
+        try_join_all(followers.iter().map(Follower::read_once)).await.with_context(|| api.url.clone())?;
+        Ok(Vec::new())
+    }
+
+    /// As [`Self::read`], and says what may be off where files lack something that verdicts need.
+    pub async fn read_for_verdicts(&self) -> Result<Vec<Object>> {
+        let objects = self.read().await?;
+        let reports = if self.api.is_none() { self.monitor.view().reports } else { Vec::new() };
+        if reports.iter().any(|report| report.cronjob.generation > 1 && report.cronjob.timing_edited.is_none()) {
+            warn!(
+                "edited CronJobs have no managedFields, so slots from before a resume or a new schedule may show as missed; \
+                 add --show-managed-fields to kubectl get"
+            );
+        }
+        if reports.iter().any(|report| report.last_schedule.is_some())
+            && !objects.iter().any(|object| matches!(object, Object::Job(_)))
+        {
+            warn!(
+                "the input has no Jobs, so failed and active runs show as OutcomeUnknown; use kubectl get cronjobs,jobs"
+            );
+        }
+        Ok(objects)
+    }
+
+    fn read_files(&self) -> Result<Vec<Object>> {
+        let mut objects = files::read(&self.flags.file)?;
+        if !objects.iter().any(|object| matches!(object, Object::CronJob(_))) {
+            warn!("the input has no CronJobs");
+        }
+        for metadata in objects.iter_mut().map(Object::metadata_mut).filter(|metadata| metadata.namespace.is_empty()) {
+            metadata.namespace = self.flags.namespace.first().map_or("default", String::as_str).into();
+        }
+        objects.retain(|object| match (object, &self.flags.selector) {
+            (Object::CronJob(cronjob), Some(selector)) => selector.matches(&cronjob.metadata.labels),
+            _ => true,
+        });
+        // Pods and Events mean something only once their owners are known.
+        objects.sort_by_key(|object| matches!(object, Object::Pod(_) | Object::Event(_)));
+        let now = self.flags.at.unwrap_or_else(|| jiff::Timestamp::now().as_second());
+        for scope in self.monitor.scopes() {
+            let namespace = self.monitor.namespace(scope);
+            let in_scope = objects
+                .iter()
+                .filter(|object| namespace.as_ref().is_none_or(|name| *name == object.metadata().namespace));
+            let observations = in_scope.filter_map(|object| self.intake.observation(object, false, now));
+            self.monitor.update(|ledger| observations.for_each(|observation| ledger.observe(scope, observation, now)));
+        }
+        self.monitor.scopes().for_each(|scope| self.monitor.settle_at(scope, now));
+        Ok(objects)
+    }
+}
+
+impl Common {
+    pub fn credentials(&self) -> Credentials {
+        Credentials { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }
+    }
+}
+
+fn intake(flags: &Common) -> Result<Intake> {
+    let shard = match (flags.shard, flags.total_shards.map(u64::from)) {
+        (None, None | Some(1)) => None,
+        (Some(index), Some(total)) if index < total => Some(Shard { index, total }),
+        (Some(_), Some(_)) => bail!("--shard counts from 0, and must be below --total-shards"),
+        _ => bail!("--shard and --total-shards go together"),
+    };
+    let mut copied_labels = flags.copy_labels.clone();
+    copied_labels.sort_by(|a, b| (&a.metric_label, &a.key).cmp(&(&b.metric_label, &b.key)));
+    copied_labels.dedup_by(|a, b| a.key == b.key);
+    if let Some([a, b]) = copied_labels.array_windows().find(|[a, b]| a.metric_label == b.metric_label) {
+        bail!("--copy-labels: {} and {} would both become {}", a.key, b.key, a.metric_label);
+    }
+    Ok(Intake {
+        zones: flags.zoneinfo.as_deref().map(zones_in).transpose()?.unwrap_or_default(),
+        defaults: Defaults { grace: flags.grace, start_timeout: flags.start_timeout },
+        copied_labels,
+        shard,
+    })
+}
+
+fn zones_in(folder: &Path) -> Result<Zones> {
+    let database =
+        jiff::tz::TimeZoneDatabase::from_dir(folder).with_context(|| format!("--zoneinfo {}", folder.display()))?;
+    let source = std::fs::read_to_string(folder.join("tzdata.zi")).unwrap_or_default();
+    let version = source.lines().next().and_then(|line| line.strip_prefix("# version "));
+    Ok(Zones { database, version: version.unwrap_or("unknown").into() })
+}

@@ -1,0 +1,23 @@
+//! Did each Kubernetes CronJob run and succeed when it should have, and if not, why?
+//!
+//! ```text
+//! API server or files ─► source ─► ledger ─► report ─► metrics, web, cli
+//!                                    ▲▼
+//!                                 checkpoint
+//! ```
+
+pub mod check;
+pub mod checkpoint;
+pub mod cli;
+pub mod explain;
+pub mod json;
+pub mod ledger;
+pub mod metrics;
+pub mod model;
+pub mod monitor;
+pub mod report;
+pub mod schedule;
+pub mod server;
+pub mod source;
+pub mod time;
+pub mod web;

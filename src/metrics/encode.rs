@@ -1,0 +1,112 @@
+//! Writes the per-CronJob families in Prometheus' text format. `prometheus::TextEncoder` alone would take the whole
+//! time budget of a scrape, since it needs every label of every series allocated first.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use compact_str::CompactString;
+
+use super::families::{FAMILIES, Family};
+use crate::report::Report;
+
+const CHUNK_BYTES: usize = 60 << 10;
+
+/// Yields the text in chunks, so that a scrape never holds all of it.
+pub(super) struct Chunks {
+    reports: Vec<Arc<Report>>,
+    /// Each CronJob's `{namespace="…",cronjob="…"`, escaped once and laid end to end.
+    identities: Vec<u8>,
+    bounds: Vec<usize>,
+    family: usize,
+    report: usize,
+    announced: bool,
+}
+
+impl Chunks {
+    pub fn new(reports: Vec<Arc<Report>>) -> Self {
+        let (mut identities, mut bounds) = (Vec::new(), vec![0]);
+        for report in &reports {
+            write_label(&mut identities, b'{', "namespace", &report.cronjob.name.namespace);
+            write_label(&mut identities, b',', "cronjob", &report.cronjob.name.name);
+            bounds.push(identities.len());
+        }
+        Self { reports, identities, bounds, family: 0, report: 0, announced: false }
+    }
+}
+
+impl Iterator for Chunks {
+    type Item = Vec<u8>;
+
+    fn next(&mut self) -> Option<Vec<u8>> {
+        let mut text = Vec::with_capacity(CHUNK_BYTES + CHUNK_BYTES / 16);
+        while let Some(family) = FAMILIES.get(self.family).filter(|_| text.len() < CHUNK_BYTES) {
+            let Some(report) = self.reports.get(self.report) else {
+                (self.family, self.report, self.announced) = (self.family + 1, 0, false);
+                continue;
+            };
+            let identity = &self.identities[self.bounds[self.report]..self.bounds[self.report + 1]];
+            (family.write)(report, &mut Samples { text: &mut text, family, identity, announced: &mut self.announced });
+            self.report += 1;
+        }
+        Some(text).filter(|text| !text.is_empty())
+    }
+}
+
+/// Where one CronJob's samples of one family go.
+pub(super) struct Samples<'a> {
+    text: &'a mut Vec<u8>,
+    family: &'a Family,
+    identity: &'a [u8],
+    announced: &'a mut bool,
+}
+
+impl Samples<'_> {
+    pub fn value(&mut self, value: impl itoa::Integer) {
+        self.labelled(&[], value);
+    }
+
+    /// An unknown value is an absent series, never 0.
+    pub fn optional(&mut self, value: Option<impl itoa::Integer>) {
+        value.into_iter().for_each(|value| self.value(value));
+    }
+
+    /// `labels` are the values of the family's labels, in order.
+    pub fn labelled(&mut self, labels: &[&str], value: impl itoa::Integer) {
+        self.labelled_and(labels, &[], value);
+    }
+
+    pub fn labelled_and(
+        &mut self,
+        labels: &[&str],
+        more: &[(CompactString, CompactString)],
+        value: impl itoa::Integer,
+    ) {
+        let Family { name, help, .. } = self.family;
+        if !std::mem::replace(self.announced, true) {
+            writeln!(self.text, "# HELP {name} {help}\n# TYPE {name} {}", self.family.kind())
+                .expect("a Vec takes any write");
+        }
+        self.text.extend_from_slice(name.as_bytes());
+        self.text.extend_from_slice(self.identity);
+        self.family.labels.iter().zip(labels).for_each(|(name, value)| write_label(self.text, b',', name, value));
+        more.iter().for_each(|(name, value)| write_label(self.text, b',', name, value));
+        self.text.extend_from_slice(b"} ");
+        self.text.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+        self.text.push(b'\n');
+    }
+}
+
+fn write_label(text: &mut Vec<u8>, separator: u8, name: &str, value: &str) {
+    text.push(separator);
+    text.extend_from_slice(name.as_bytes());
+    text.extend_from_slice(b"=\"");
+    if value.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\') {
+        text.extend_from_slice(value.as_bytes());
+    } else {
+        // The format allows other control characters, but `metrics` prints to terminals.
+        let escaped =
+            value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n").replace(char::is_control, "\u{fffd}");
+        text.extend_from_slice(escaped.as_bytes());
+    }
+    text.push(b'"');
+}

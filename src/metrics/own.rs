@@ -1,0 +1,74 @@
+//! The exporter's metrics about itself.
+
+use prometheus::core::Collector;
+use prometheus::proto::MetricFamily;
+use prometheus::{IntCounter, IntCounterVec, IntGaugeVec, Opts};
+
+use crate::model::Resource;
+use crate::monitor::{Health, Monitor};
+use crate::source::Intake;
+
+const WELL_FORMED: &str = "the names in this file are well formed";
+
+pub fn watch_errors() -> IntCounterVec {
+    let options = Opts::new("cronjob_exporter_watch_errors_total", "Lists, watches and probes that failed.");
+    let errors = IntCounterVec::new(options, &["resource"]).expect(WELL_FORMED);
+    Resource::ALL.iter().for_each(|resource| errors.with_label_values(&[resource.name()]).reset());
+    errors
+}
+
+pub fn checkpoint_errors() -> IntCounter {
+    let help = "Checkpoint loads and saves that failed, and checkpoints set aside. Only with a checkpoint.";
+    IntCounter::new("cronjob_exporter_checkpoint_errors_total", help).expect(WELL_FORMED)
+}
+
+pub fn own_families(monitor: &Monitor, health: &Health, intake: &Intake) -> Vec<MetricFamily> {
+    let shard = intake.shard.map(|shard| ([shard.index.to_string()], shard.total as i64));
+    let namespaces = health.namespaces.iter().map(|(namespace, synced)| ([namespace], i64::from(*synced)));
+    let families = [
+        gauge(
+            "build_info",
+            "Always 1. Names the release and its time zone database.",
+            ["version", "tzdb"],
+            [([env!("CARGO_PKG_VERSION"), &intake.zones.version], 1)],
+        ),
+        plain(
+            "synced",
+            "0 before the first sync and while the view is over 45 s old, else 1.",
+            Some(health.synced.into()),
+        ),
+        plain("view_timestamp_seconds", "The time, on the API server's clock, that the verdicts are for.", health.now),
+        gauge("namespace_synced", "Whether this namespace is in sight. Only with -n.", ["namespace"], namespaces),
+        gauge("shards", "How many shards there are. Only with --shard.", ["shard"], shard),
+        monitor.watch_errors.collect(),
+        plain(
+            "checkpoint_failing",
+            "1 while the checkpoint cannot be saved, else 0. Only with a checkpoint.",
+            health.checkpoint_failing.map(i64::from),
+        ),
+        health.checkpoint_failing.map(|_| monitor.checkpoint_errors.collect()).unwrap_or_default(),
+    ];
+    families.into_iter().flatten().filter(|family| !family.get_metric().is_empty()).collect()
+}
+
+pub(super) fn process_families() -> Vec<MetricFamily> {
+    cfg_select! {
+        target_os = "linux" => prometheus::process_collector::ProcessCollector::for_self().collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn plain(name: &str, help: &str, value: Option<i64>) -> Vec<MetricFamily> {
+    gauge::<0, &str>(name, help, [], value.map(|value| ([], value)))
+}
+
+fn gauge<const N: usize, V: AsRef<str> + std::fmt::Debug>(
+    name: &str,
+    help: &str,
+    labels: [&str; N],
+    samples: impl IntoIterator<Item = ([V; N], i64)>,
+) -> Vec<MetricFamily> {
+    let gauge = IntGaugeVec::new(Opts::new(name, help).namespace("cronjob_exporter"), &labels).expect(WELL_FORMED);
+    samples.into_iter().for_each(|(labels, value)| gauge.with_label_values(&labels).set(value));
+    gauge.collect()
+}

@@ -1,0 +1,131 @@
+//! Per-CronJob settings, from its annotations.
+
+use compact_str::CompactString;
+
+use super::named;
+use crate::time::{MINUTE, Seconds, parse_duration};
+
+pub const ANNOTATION_PREFIX: &str = "cronjob-exporter/";
+/// The longest value that becomes a metric label.
+pub const MAX_LABEL_LENGTH: usize = 2048;
+const MAX_SEVERITY_LENGTH: usize = 63;
+const MAX_TOLERATED: u32 = 10_000;
+const MOST_LISTED: usize = 32;
+
+named! {
+    Annotation {
+        Grace = "cronjob-exporter/grace",
+        MaxDuration = "cronjob-exporter/max-duration",
+        StartTimeout = "cronjob-exporter/start-timeout",
+        Tolerate = "cronjob-exporter/tolerate",
+        Severity = "cronjob-exporter/severity",
+        RunbookUrl = "cronjob-exporter/runbook-url",
+        Replaced = "cronjob-exporter/replaced",
+        Ignore = "cronjob-exporter/ignore",
+        IgnoreChecks = "cronjob-exporter/ignore-checks",
+    }
+}
+
+impl Annotation {
+    /// What a usable value looks like.
+    pub fn expects(self) -> &'static str {
+        match self {
+            Self::Grace => "a duration such as 90s, 1h30m or 2d",
+            Self::MaxDuration | Self::StartTimeout => "a duration above zero, such as 90s, 1h30m or 2d",
+            Self::Tolerate => "a count from 0 to 10000",
+            Self::Severity => "one word, such as warning or critical",
+            Self::RunbookUrl => "an http or https URL",
+            Self::Replaced => "ok",
+            Self::Ignore => "true or false",
+            Self::IgnoreChecks => "check ids, separated by commas",
+        }
+    }
+}
+
+/// What applies where a CronJob has no annotation.
+#[derive(Clone, Copy, Debug)]
+pub struct Defaults {
+    pub grace: Seconds,
+    pub start_timeout: Seconds,
+}
+
+impl Default for Defaults {
+    fn default() -> Self {
+        Self { grace: MINUTE, start_timeout: 15 * MINUTE }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub grace: Seconds,
+    pub start_timeout: Seconds,
+    pub max_duration: Option<Seconds>,
+    pub tolerate: u32,
+    pub severity: CompactString,
+    pub runbook_url: Option<Box<str>>,
+    pub replaced_ok: bool,
+    pub ignore: bool,
+    pub ignored_checks: Box<[CompactString]>,
+    /// Annotations that are in force.
+    pub given: Box<[Annotation]>,
+    /// Annotations whose value is unusable.
+    pub invalid: Box<[Annotation]>,
+    /// Keys that look like ours and are not.
+    pub mistyped: Box<[CompactString]>,
+}
+
+impl Settings {
+    pub fn read<'a>(annotations: impl IntoIterator<Item = (&'a str, &'a str)>, defaults: Defaults) -> Self {
+        let Defaults { grace, start_timeout } = defaults;
+        let mut settings = Self { grace, start_timeout, severity: "warning".into(), ..Self::default() };
+        let (mut given, mut invalid, mut mistyped) = (Vec::new(), Vec::new(), Vec::new());
+        for (key, value) in annotations {
+            match Annotation::named(key) {
+                Some(annotation) if settings.set(annotation, value.trim()).is_some() => given.push(annotation),
+                Some(annotation) => invalid.push(annotation),
+                None if looks_like_ours(key) && mistyped.len() < MOST_LISTED => mistyped.push(key.into()),
+                None => {}
+            }
+        }
+        Self { given: given.into(), invalid: invalid.into(), mistyped: mistyped.into(), ..settings }
+    }
+
+    fn set(&mut self, annotation: Annotation, value: &str) -> Option<()> {
+        let positive_duration = || parse_duration(value).ok().filter(|&seconds| seconds > 0);
+        match annotation {
+            _ if value.len() > MAX_LABEL_LENGTH => return None,
+            Annotation::Grace => self.grace = parse_duration(value).ok()?,
+            Annotation::MaxDuration => self.max_duration = Some(positive_duration()?),
+            Annotation::StartTimeout => self.start_timeout = positive_duration()?,
+            Annotation::Tolerate => self.tolerate = value.parse().ok().filter(|&count| count <= MAX_TOLERATED)?,
+            Annotation::Severity => self.severity = is_word(value).then_some(value)?.into(),
+            Annotation::RunbookUrl => self.runbook_url = Some(is_web_url(value).then_some(value)?.into()),
+            Annotation::Replaced => self.replaced_ok = value.eq_ignore_ascii_case("ok").then_some(true)?,
+            Annotation::Ignore => self.ignore = value.to_ascii_lowercase().parse().ok()?,
+            Annotation::IgnoreChecks => {
+                let ids = value.split([',', ' ', '\n']).filter(|id| !id.is_empty()).take(MOST_LISTED);
+                self.ignored_checks = ids.map(|id| is_word(id).then(|| id.into())).collect::<Option<_>>()?;
+            }
+        }
+        Some(())
+    }
+}
+
+fn is_word(text: &str) -> bool {
+    (1..=MAX_SEVERITY_LENGTH).contains(&text.len()) && text.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+}
+
+fn is_web_url(text: &str) -> bool {
+    let is_web = |scheme: &str| scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https");
+    text.split_once("://").is_some_and(|(scheme, rest)| is_web(scheme) && !rest.is_empty())
+        && !text.contains(char::is_control)
+}
+
+/// Catches slips in the prefix too, such as `cronjob_exporter/` and `cronjob-exporter.io/`.
+fn looks_like_ours(key: &str) -> bool {
+    let ours = ANNOTATION_PREFIX.trim_end_matches('/');
+    let prefix = key.split(['/', '.']).next().unwrap_or(key);
+    key.len() <= MAX_LABEL_LENGTH
+        && prefix.len().abs_diff(ours.len()) <= 2
+        && strsim::osa_distance(&prefix.to_ascii_lowercase(), ours) <= 2
+}

@@ -1,0 +1,153 @@
+//! What each path answers.
+
+use std::convert::Infallible;
+use std::io::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, StreamBody};
+use hyper::body::Frame;
+use hyper::header::{self, HeaderValue};
+use hyper::http::request::Parts;
+use hyper::{Method, StatusCode};
+use tokio::sync::Notify;
+
+use super::Auth;
+use super::seats::{Seat, Seats};
+use crate::monitor::Monitor;
+use crate::source::Intake;
+use crate::{metrics, web};
+
+const PARALLEL_SCRAPES: usize = 4;
+const PARALLEL_PAGES: usize = 4;
+/// A response is safe for this long, even while others wait for its seat.
+const TENURE: Duration = Duration::from_secs(2);
+const SEAT_PATIENCE: Duration = Duration::from_secs(8);
+const CHUNK_BYTES: usize = 32 << 10;
+
+type Response = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;
+type Chunks = Box<dyn Iterator<Item = Vec<u8>> + Send>;
+
+pub struct Routes {
+    monitor: Arc<Monitor>,
+    intake: Arc<Intake>,
+    auth: Option<Auth>,
+    scrapes: Arc<Seats>,
+    pages: Arc<Seats>,
+}
+
+impl Routes {
+    pub fn new(monitor: Arc<Monitor>, intake: Arc<Intake>, auth: Option<Auth>) -> Self {
+        Self {
+            monitor,
+            intake,
+            auth,
+            scrapes: Seats::new(PARALLEL_SCRAPES, TENURE),
+            pages: Seats::new(PARALLEL_PAGES, TENURE),
+        }
+    }
+
+    pub(super) async fn answer(&self, request: &Parts, evicted: &Arc<Notify>) -> Response {
+        let mut response = self
+            .route(request, evicted)
+            .await
+            .unwrap_or_else(|status| plain(status, status.canonical_reason().unwrap_or("")));
+        let headers = [
+            (header::CONTENT_SECURITY_POLICY, web::content_security_policy()),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            (header::CACHE_CONTROL, "no-store"),
+        ];
+        let advice = match response.status() {
+            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            StatusCode::METHOD_NOT_ALLOWED => Some((header::ALLOW, "GET, HEAD")),
+            _ => None,
+        };
+        response
+            .headers_mut()
+            .extend(headers.into_iter().chain(advice).map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+    }
+
+    async fn route(&self, request: &Parts, evicted: &Arc<Notify>) -> Result<Response, StatusCode> {
+        if request.method != Method::GET && request.method != Method::HEAD {
+            return Err(StatusCode::METHOD_NOT_ALLOWED);
+        }
+        let (render, content_type): (fn(&Monitor, &str) -> _, _) = match request.uri.path() {
+            "/healthz" => return Ok(plain(StatusCode::OK, "ok")),
+            "/readyz" if self.monitor.health().ready => return Ok(plain(StatusCode::OK, "ok")),
+            "/readyz" => return Ok(plain(StatusCode::SERVICE_UNAVAILABLE, "the first sync has not finished")),
+            "/metrics" => {
+                let seat = self.admit(request, &self.scrapes, evicted).await?;
+                let scrape = Box::new(metrics::scrape(&self.monitor, &self.intake, true));
+                return Ok(streamed(request, StatusCode::OK, metrics::CONTENT_TYPE, scrape, seat));
+            }
+            "/" => (web::page, "text/html; charset=utf-8"),
+            "/api/v1/cronjobs" => (web::json, "application/json"),
+            _ => return Err(StatusCode::NOT_FOUND),
+        };
+        let seat = self.admit(request, &self.pages, evicted).await?;
+        let (status, text) = render(&self.monitor, request.uri.query().unwrap_or_default());
+        // Copies, so that the whole text is freed with the seat and not left in a slow client's buffer.
+        let chunks = (0..text.len())
+            .step_by(CHUNK_BYTES)
+            .map(move |start| text.as_bytes()[start..text.len().min(start + CHUNK_BYTES)].to_vec());
+        Ok(streamed(request, status, content_type, Box::new(chunks), seat))
+    }
+
+    async fn admit(&self, request: &Parts, seats: &Arc<Seats>, evicted: &Arc<Notify>) -> Result<Seat, StatusCode> {
+        if let Some(auth) = &self.auth {
+            auth.admit(&request.headers).await?;
+        }
+        tokio::time::timeout(SEAT_PATIENCE, seats.take(evicted)).await.or(Err(StatusCode::SERVICE_UNAVAILABLE))
+    }
+}
+
+fn plain(status: StatusCode, text: &str) -> Response {
+    respond(status, "text/plain; charset=utf-8", Full::from(format!("{text}\n")).boxed_unsync())
+}
+
+fn respond(status: StatusCode, content_type: &'static str, body: UnsyncBoxBody<Bytes, Infallible>) -> Response {
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+/// Each chunk is made when the client is ready for it, so a slow client holds no thread and little memory.
+fn streamed(request: &Parts, status: StatusCode, content_type: &'static str, chunks: Chunks, seat: Seat) -> Response {
+    let compress = accepts_gzip(request);
+    let frames = if compress { gzip(chunks) } else { chunks }.map(move |chunk| {
+        let _held_until_the_end = &seat;
+        Ok(Frame::data(Bytes::from(chunk)))
+    });
+    let mut response =
+        respond(status, content_type, StreamBody::new(futures_util::stream::iter(frames)).boxed_unsync());
+    response.headers_mut().insert(header::VARY, HeaderValue::from_static("accept-encoding"));
+    if compress {
+        response.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+    }
+    response
+}
+
+fn accepts_gzip(request: &Parts) -> bool {
+    let lists = request.headers.get_all(header::ACCEPT_ENCODING).iter().filter_map(|value| value.to_str().ok());
+    lists.flat_map(|list| list.split(',')).any(|coding| {
+        let (name, weight) = coding.split_once(';').unwrap_or((coding, ""));
+        name.trim().eq_ignore_ascii_case("gzip") && weight.trim().trim_start_matches("q=").parse() != Ok(0.0)
+    })
+}
+
+fn gzip(mut chunks: Chunks) -> Chunks {
+    const IN_MEMORY: &str = "a Vec takes any write";
+    let mut encoder = Some(GzEncoder::new(Vec::new(), Compression::fast()));
+    Box::new(std::iter::from_fn(move || {
+        let Some(chunk) = chunks.next() else { return Some(encoder.take()?.finish().expect(IN_MEMORY)) };
+        let encoder = encoder.as_mut()?;
+        encoder.write_all(&chunk).expect(IN_MEMORY);
+        Some(std::mem::take(encoder.get_mut()))
+    }))
+}

@@ -1,0 +1,197 @@
+//! Cuts protobuf lists and watches into objects as their bytes arrive, so that no response is ever held whole.
+
+use bytes::{Buf, Bytes, BytesMut};
+use prost::Message;
+
+/// etcd refuses objects over 1.5 MiB by default.
+pub const MAX_OBJECT_BYTES: usize = 4 << 20;
+const MAGIC: &[u8] = b"k8s\0";
+const LENGTH_DELIMITED: u64 = 2;
+const MAX_HEADER_BYTES: usize = 20;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("not the protobuf of a Kubernetes API server")]
+pub struct Malformed;
+
+impl From<prost::DecodeError> for Malformed {
+    fn from(_: prost::DecodeError) -> Self {
+        Self
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Frame {
+    /// Comes before a list's items.
+    Page {
+        revision: u64,
+        continue_token: String,
+    },
+    Object {
+        bytes: Bytes,
+        deleted: bool,
+    },
+    Oversized,
+    Bookmark(u64),
+    /// An HTTP status, delivered inside a watch.
+    Error(u16),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Magic,
+    Envelope,
+    /// With the bytes of the list that are yet to be read.
+    Items(usize),
+    Watch,
+}
+
+pub struct Decoder {
+    pub buffer: BytesMut,
+    state: State,
+    to_skip: usize,
+}
+
+impl Decoder {
+    pub fn for_list() -> Self {
+        Self { buffer: BytesMut::new(), state: State::Magic, to_skip: 0 }
+    }
+
+    pub fn for_watch() -> Self {
+        Self { state: State::Watch, ..Self::for_list() }
+    }
+
+    /// Whether the response may end here.
+    pub fn is_complete(&self) -> bool {
+        self.to_skip == 0 && (self.state == State::Items(0) || self.state == State::Watch && self.buffer.is_empty())
+    }
+
+    /// The next frame, or nothing until more is put in `buffer`.
+    pub fn next_frame(&mut self) -> Result<Option<Frame>, Malformed> {
+        loop {
+            let skipped = self.to_skip.min(self.buffer.len());
+            self.buffer.advance(skipped);
+            self.to_skip -= skipped;
+            match self.state {
+                _ if self.buffer.len() < MAGIC.len() && self.state == State::Magic || self.buffer.is_empty() => {
+                    return Ok(None);
+                }
+                State::Magic if self.buffer.split_to(MAGIC.len()) == MAGIC => self.state = State::Envelope,
+                State::Magic => return Err(Malformed),
+                State::Items(0) => self.buffer.clear(),
+                State::Envelope => {
+                    let Some((tag, header, length)) = field_header(&self.buffer)? else { return Ok(None) };
+                    self.buffer.advance(header);
+                    if tag == 2 { self.state = State::Items(length) } else { self.to_skip = length }
+                }
+                State::Items(left) => {
+                    let Some((tag, header, length)) = field_header(&self.buffer)? else { return Ok(None) };
+                    let left = left.checked_sub(header).and_then(|left| left.checked_sub(length)).ok_or(Malformed)?;
+                    let frame = self.take(header, length, |bytes| list_frame(tag, bytes))?;
+                    if frame.is_some() {
+                        self.state = State::Items(left);
+                    }
+                    return Ok(frame);
+                }
+                State::Watch => {
+                    let Some(&length) = self.buffer.first_chunk() else { return Ok(None) };
+                    return self.take(length.len(), u32::from_be_bytes(length) as usize, watch_frame);
+                }
+            }
+        }
+    }
+
+    fn take(
+        &mut self,
+        header: usize,
+        length: usize,
+        read: impl Fn(Bytes) -> Result<Frame, Malformed>,
+    ) -> Result<Option<Frame>, Malformed> {
+        if length > MAX_OBJECT_BYTES {
+            self.buffer.advance(header);
+            self.to_skip = length;
+            return Ok(Some(Frame::Oversized));
+        }
+        if self.buffer.len() < header + length {
+            return Ok(None);
+        }
+        self.buffer.advance(header);
+        read(self.buffer.split_to(length).freeze()).map(Some)
+    }
+}
+
+/// A field's tag, and the sizes of its header and its content.
+fn field_header(bytes: &[u8]) -> Result<Option<(u64, usize, usize)>, Malformed> {
+    let mut rest = bytes;
+    let mut varint = || prost::decode_length_delimiter(&mut rest);
+    match varint().and_then(|key| Ok((key as u64, varint()?))) {
+        Ok((key, length)) if key & 7 == LENGTH_DELIMITED => Ok(Some((key >> 3, bytes.len() - rest.len(), length))),
+        Err(_) if bytes.len() < MAX_HEADER_BYTES => Ok(None),
+        _ => Err(Malformed),
+    }
+}
+
+fn list_frame(tag: u64, bytes: Bytes) -> Result<Frame, Malformed> {
+    match tag {
+        1 => {
+            let ListMetadata { resource_version, continue_token } = Message::decode(bytes)?;
+            Ok(Frame::Page { revision: resource_version.parse().or(Err(Malformed))?, continue_token })
+        }
+        2 => Ok(Frame::Object { bytes, deleted: false }),
+        _ => Err(Malformed),
+    }
+}
+
+fn watch_frame(bytes: Bytes) -> Result<Frame, Malformed> {
+    let WatchEvent { kind, object: Extension { mut raw } } = Message::decode(bytes)?;
+    if !raw.starts_with(MAGIC) {
+        return Err(Malformed);
+    }
+    let Envelope { raw: bytes } = Message::decode(raw.split_off(MAGIC.len()))?;
+    match &kind[..] {
+        b"ADDED" | b"MODIFIED" => Ok(Frame::Object { bytes, deleted: false }),
+        b"DELETED" => Ok(Frame::Object { bytes, deleted: true }),
+        b"BOOKMARK" => Ok(Frame::Bookmark(Bookmark::decode(bytes)?.metadata.revision())),
+        b"ERROR" => Ok(Frame::Error(Status::decode(bytes)?.code.try_into().or(Err(Malformed))?)),
+        _ => Err(Malformed),
+    }
+}
+
+#[derive(Message)]
+struct ListMetadata {
+    #[prost(string, tag = 2)]
+    resource_version: String,
+    #[prost(string, tag = 3)]
+    continue_token: String,
+}
+
+#[derive(Message)]
+struct WatchEvent {
+    #[prost(bytes = "bytes", tag = 1)]
+    kind: Bytes,
+    #[prost(message, required, tag = 2)]
+    object: Extension,
+}
+
+#[derive(Message)]
+struct Extension {
+    #[prost(bytes = "bytes", tag = 1)]
+    raw: Bytes,
+}
+
+#[derive(Message)]
+struct Envelope {
+    #[prost(bytes = "bytes", tag = 2)]
+    raw: Bytes,
+}
+
+#[derive(Message)]
+struct Bookmark {
+    #[prost(message, required, tag = 1)]
+    metadata: crate::source::wire::Metadata,
+}
+
+#[derive(Message)]
+struct Status {
+    #[prost(int32, tag = 6)]
+    code: i32,
+}

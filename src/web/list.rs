@@ -1,0 +1,91 @@
+//! The page that lists every CronJob, worst first.
+
+use maud::{Markup, html};
+
+use super::filter::{Filter, is_in_state, link, states};
+use super::layout::{mark, moment, outcome_name, page, strip, verdict};
+use crate::monitor::View;
+use crate::report::{Outcome, Report};
+use crate::time::Time;
+
+pub(super) fn render(view: &View, filter: &Filter) -> String {
+    let matches = filter.apply(&view.reports);
+    let shown = &matches[filter.offset.min(matches.len())..];
+    let shown = &shown[..filter.limit.min(shown.len())];
+    let troubled = view.reports.iter().filter(|report| !report.is_healthy()).count();
+    let page_at = |offset| Filter { offset, ..filter.clone() }.link();
+    let content = html! {
+        h1 {
+            @match (troubled, view.reports.len()) {
+                (_, 0) => "No CronJobs",
+                (0, _) if view.health.synced => "No CronJob has a problem",
+                (0, _) => "No problem was seen before sight was lost",
+                (1, all) => { "1 of " (all) " CronJobs has a problem" },
+                (_, all) => { (troubled) " of " (all) " CronJobs have a problem" },
+            }
+        }
+        (form(view, filter))
+        @if shown.is_empty() {
+            p.muted { "Nothing matches." }
+        } @else {
+            table.cronjobs {
+                thead { tr { @for heading in ["CronJob", "Verdict", "Recent slots", "Last success", "Next run"] { th scope="col" { (heading) } } } }
+                tbody { @for report in shown { (row(report, view.health.now.unwrap_or_default())) } }
+            }
+        }
+        nav aria-label="Pages" {
+            @if filter.offset > 0 { a rel="prev" href=(page_at(filter.offset.saturating_sub(filter.limit))) { "Previous" } }
+            @if !shown.is_empty() { span.muted { (filter.offset + 1) "–" (filter.offset + shown.len()) " of " (matches.len()) } }
+            @if filter.offset.saturating_add(shown.len()) < matches.len() { a rel="next" href=(page_at(filter.offset + shown.len())) { "Next" } }
+        }
+        p.legend {
+            @for outcome in Outcome::ALL.iter().copied().map(Some).chain([None]) {
+                span { (mark(outcome, outcome_name(outcome))) " " (outcome_name(outcome)) }
+            }
+        }
+    };
+    page("CronJobs", &view.health, content)
+}
+
+fn form(view: &View, filter: &Filter) -> Markup {
+    let mut namespaces: Vec<&str> = view.reports.iter().map(|report| report.cronjob.name.namespace.as_str()).collect();
+    namespaces.dedup();
+    html! {
+        form role="search" {
+            label { "Search" input type="search" name="q" value=(filter.search); }
+            label { "Namespace"
+                select name="namespace" {
+                    option value="" { "all" }
+                    @for namespace in namespaces { option selected[namespace == filter.namespace] { (namespace) } }
+                }
+            }
+            label { "State"
+                select name="state" {
+                    option value="" { "any" }
+                    @for state in states() {
+                        option value=(state) selected[state == filter.state] {
+                            (state) " (" (view.reports.iter().filter(|report| is_in_state(report, state)).count()) ")"
+                        }
+                    }
+                }
+            }
+            button { "Filter" }
+        }
+    }
+}
+
+fn row(report: &Report, now: Time) -> Markup {
+    let name = &report.cronjob.name;
+    html! {
+        tr {
+            th scope="row" {
+                a href=(link(&[("cronjob", &name.to_string())])) { span.muted { (name.namespace) "/" } (name.name) }
+                small.muted { (report.schedule_in_english()) }
+            }
+            td { (verdict(report)) }
+            td { (strip(report)) }
+            td data-label="Last success" { (moment(report.last_success, now, "never")) }
+            td data-label="Next run" { (moment(report.next_schedule, now, "none")) }
+        }
+    }
+}
