@@ -138,7 +138,7 @@ pub struct Common {
     /// Keep a checkpoint in this file; other commands than serve only read it
     #[arg(long, global = true, help_heading = "Checkpoint", value_name = "PATH")]
     pub state_file: Option<PathBuf>,
-    /// Keep a checkpoint in ConfigMaps called NAME and NAME-0 to NAME-31
+    /// Keep a checkpoint in ConfigMaps whose names start with NAME
     #[arg(long, global = true, help_heading = "Checkpoint", value_name = "NAMESPACE/NAME", value_parser = qualified_name)]
     pub state_configmap: Option<Name>,
 

@@ -55,7 +55,12 @@ impl Input {
     }
 
     pub fn checkpoint(&self) -> Option<Checkpoint> {
-        let config_maps = || Some(Store::ConfigMaps(self.api.clone()?, self.flags.state_configmap.clone()?));
+        let config_maps = || {
+            let mut name = self.flags.state_configmap.clone()?;
+            // Shards that shared ConfigMaps would each drop the others' CronJobs.
+            name.name.extend(self.intake.shard.map(|shard| format!("-shard{}", shard.index)));
+            Some(Store::ConfigMaps(self.api.clone()?, name))
+        };
         let store = self.flags.state_file.clone().map(Store::File).or_else(config_maps)?;
         Some(Checkpoint::new(store, self.monitor.clone()))
     }
@@ -128,7 +133,7 @@ impl Common {
 
 fn intake(flags: &Common) -> Result<Intake> {
     let shard = match (flags.shard, flags.total_shards.map(u64::from)) {
-        (None, None | Some(1)) => None,
+        (None, None | Some(1)) | (Some(0), Some(1)) => None,
         (Some(index), Some(total)) if index < total => Some(Shard { index, total }),
         (Some(_), Some(_)) => bail!("--shard counts from 0, and must be below --total-shards"),
         _ => bail!("--shard and --total-shards go together"),

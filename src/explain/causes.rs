@@ -158,7 +158,7 @@ impl Detective<'_> {
         let overrunning = run.limit.filter(|_| run.problem == Some(Problem::Overrunning)).map(|limit| {
             cause(
                 format!(
-                    "Job {} has run for {}. Its limit is {}.",
+                    "Job {} has run for {}. The limit: {}.",
                     run.name,
                     brief(self.now - run.since),
                     describe_limit(limit, self.report)

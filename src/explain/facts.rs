@@ -50,7 +50,7 @@ pub(super) fn describe_limit(limit: RunLimit, report: &Report) -> String {
             format!("three times the usual {}", brief(report.usual_duration.unwrap_or_default()))
         }
         LimitSource::Gap => "the gap between slots, kept within 1h to 12h".into(),
-        LimitSource::NoHistory => "60 gaps between slots, kept within 1h to 12h, until a success is seen".into(),
+        LimitSource::NoHistory => "as no success has been timed (60 gaps between slots, within 1h to 12h)".into(),
         LimitSource::ActiveDeadline => "from activeDeadlineSeconds".into(),
     };
     format!("{}, {origin}", brief(limit.seconds))

@@ -160,8 +160,12 @@ impl Saved {
         memory.generation >= 0 && times.all(|time| time == clamp(time))
     }
 
+    /// With no more than this many history entries, and as many failures told apart.
     pub fn with_history(mut self, entries: usize) -> Self {
         self.memory.history.keep_newest(entries);
+        if self.memory.streak.iter().nth(entries).is_some() {
+            self.memory.streak.fold(entries, &self.active.iter().map(|run| run.created).collect::<Vec<_>>());
+        }
         self
     }
 }

@@ -71,7 +71,7 @@ impl Record {
             (memory, Vec::new())
         });
         let mut record = Self {
-            counting: context.sight.saw_birth(cronjob.created),
+            counting: context.sight.is_new(cronjob.created),
             cronjob: cronjob.clone(),
             memory,
             runs: Runs::default(),
@@ -164,7 +164,7 @@ impl Record {
             if known.is_some() && self.runs.0[index].counted {
                 return;
             }
-            self.end_if_replaced(index, context);
+            self.note_unfinished_deletion(index, context);
         } else if !self.runs.0[index].is_active() && self.runs.0[index].slot == self.memory.newest_started {
             self.memory.carried_wait = None;
         }
@@ -185,17 +185,26 @@ impl Record {
         }
     }
 
-    fn end_if_replaced(&mut self, index: usize, context: Context) {
+    fn note_unfinished_deletion(&mut self, index: usize, context: Context) {
         let tracked = &self.runs.0[index];
-        let (Some(slot), Some(at)) = (tracked.slot, tracked.deleted()) else { return };
-        let later_slot_due =
-            || self.schedule(context).ok().and_then(|schedule| schedule.next(slot)).is_some_and(|next| next <= at);
-        if self.cronjob.concurrency == Concurrency::Replace && !self.cronjob.suspended && later_slot_due() {
-            self.memory.carried_wait = tracked.waiting.or(self.memory.carried_wait);
-            let replaced_ok = self.cronjob.settings.replaced_ok;
-            self.runs.0[index].run.ending =
-                Some(if replaced_ok { Ending::Succeeded(at) } else { Ending::Failed(at, FailureReason::Replaced) });
+        let (Some(slot), Some(at), Concurrency::Replace) = (tracked.slot, tracked.deleted(), self.cronjob.concurrency)
+        else {
+            return;
+        };
+        let next = self.schedule(context).ok().and_then(|schedule| schedule.next(slot));
+        if !self.cronjob.suspended && next.is_some_and(|next| next <= at) {
+            self.end_as_replaced(index, at);
+        } else {
+            self.runs.0[index].presence = Presence::PerhapsReplaced(at);
         }
+    }
+
+    pub fn end_as_replaced(&mut self, index: usize, at: Time) {
+        let tracked = &mut self.runs.0[index];
+        self.memory.carried_wait = tracked.waiting.or(self.memory.carried_wait);
+        let replaced_ok = self.cronjob.settings.replaced_ok;
+        tracked.run.ending =
+            Some(if replaced_ok { Ending::Succeeded(at) } else { Ending::Failed(at, FailureReason::Replaced) });
     }
 
     /// Notes where a run stands, and counts it if it is over.
@@ -253,7 +262,7 @@ impl Record {
     }
 
     pub fn saved(&self) -> Saved {
-        let active = self.runs.iter().filter(|tracked| tracked.is_active());
+        let active = self.runs.iter().filter(|tracked| tracked.outcome().is_none());
         let active =
             active.map(|tracked| SavedRun { uid: tracked.run.uid, created: tracked.run.created, slot: tracked.slot });
         Saved { uid: self.cronjob.uid, memory: self.memory.clone(), active: active.collect() }

@@ -24,12 +24,14 @@ pub(super) enum Presence {
     /// A list has begun and has not shown it. If that lasts until sight returns, it was deleted unseen.
     Unlisted,
     Deleted(Time),
+    /// Deleted unfinished under `Replace`, for no reason seen yet. An edit or a successor may still be on the way.
+    PerhapsReplaced(Time),
 }
 
 impl Tracked {
     pub fn deleted(&self) -> Option<Time> {
         match self.presence {
-            Presence::Deleted(at) => Some(at),
+            Presence::Deleted(at) | Presence::PerhapsReplaced(at) => Some(at),
             _ => None,
         }
     }
@@ -46,7 +48,7 @@ impl Tracked {
         match self.run.ending {
             Some(Ending::Succeeded(_)) => Some(Outcome::Succeeded),
             Some(Ending::Failed(..)) => Some(Outcome::Failed),
-            None => self.deleted().map(|_| Outcome::Unknown),
+            None => matches!(self.presence, Presence::Deleted(_)).then_some(Outcome::Unknown),
         }
     }
 

@@ -11,6 +11,8 @@ use crate::time::{END_OF_TIME, Seconds, Time};
 
 /// A deleted run stays tracked this long, for news of its Pods that is still on the way.
 const LINGER: Seconds = 20;
+/// A success that is known only by its end may fall between any of the newest failures.
+const FAILURES_KEPT_APART: usize = 8;
 
 /// One step of "now".
 #[derive(Clone, Copy)]
@@ -51,10 +53,20 @@ impl Record {
 
     fn settle_vanished_runs(&mut self, step: Step) {
         for index in 0..self.runs.0.len() {
-            if self.runs.0[index].presence == Presence::Unlisted {
-                self.runs.0[index].presence = Presence::Deleted(step.from.max(self.runs.0[index].run.created));
-                self.conclude(index);
-            }
+            let tracked = &self.runs.0[index];
+            let deleted = match tracked.presence {
+                Presence::Unlisted => step.from.max(tracked.run.created),
+                Presence::PerhapsReplaced(at) if at <= step.now || step.unseen => {
+                    if self.runs.iter().any(|other| other.slot > tracked.slot && other.run.created <= at + CLOCK_SLACK)
+                    {
+                        self.end_as_replaced(index, at);
+                    }
+                    at
+                }
+                _ => continue,
+            };
+            self.runs.0[index].presence = Presence::Deleted(deleted);
+            self.conclude(index);
         }
     }
 
@@ -95,17 +107,17 @@ impl Record {
     /// Settles the owed slots up to `through`, none of which has a run that was seen.
     fn settle_slots(&mut self, cronjob: &CronJob, owed_since: Time, through: Time, unseen: bool, context: Context) {
         let Some(schedule) = self.settling_schedule(cronjob, context) else { return };
-        let after = self.memory.settled_through.max(owed_since);
         if unseen {
-            self.count_slots(&schedule, after, through, Outcome::Unknown);
+            self.count_slots(&schedule, owed_since, through, Outcome::Unknown);
         } else {
-            let blocked_until = self.blocked_until(self.memory.settled_start).unwrap_or(after).max(after);
-            self.count_slots(&schedule, after, through.min(blocked_until), Outcome::Skipped);
-            self.count_slots(&schedule, blocked_until, through, Outcome::Missed);
+            let blocked_until = self.blocked_until(self.memory.settled_start).unwrap_or_default();
+            self.count_slots(&schedule, owed_since, through.min(blocked_until), Outcome::Skipped);
+            self.count_slots(&schedule, owed_since, through, Outcome::Missed);
         }
     }
 
-    fn count_slots(&mut self, schedule: &Schedule, after: Time, through: Time, outcome: Outcome) {
+    fn count_slots(&mut self, schedule: &Schedule, owed_since: Time, through: Time, outcome: Outcome) {
+        let after = self.memory.settled_through.max(owed_since);
         let span = schedule.span(after, through);
         let Some(last) = span.last else { return };
         self.memory.settled_through = last;
@@ -162,7 +174,7 @@ impl Record {
             .streak
             .retain(|failures| Some(failures.created) >= success_created && Some(failures.ended) >= unseen);
         let active = self.runs.iter().filter(|tracked| tracked.is_active()).map(|tracked| tracked.run.created);
-        self.memory.streak.fold(&active.collect::<Vec<_>>());
+        self.memory.streak.fold(FAILURES_KEPT_APART, &active.collect::<Vec<_>>());
     }
 
     fn drop_deleted_runs(&mut self, now: Time) -> Vec<Uid> {

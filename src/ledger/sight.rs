@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 
+use super::record::CLOCK_SLACK;
 use crate::time::{Seconds, Time};
 
 const GAPS_KEPT: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Sight {
-    first: Option<Time>,
     now: Option<Time>,
     lost: bool,
     /// Each is `(from, until]`.
@@ -20,9 +20,9 @@ impl Sight {
         self.now
     }
 
-    /// Whether something created at this time has been watched all its life.
-    pub fn saw_birth(&self, created: Time) -> bool {
-        self.first.is_some_and(|first| created >= first)
+    /// Whether something created at this time is new. Anything older would have been seen by now, had it been in view.
+    pub fn is_new(&self, created: Time) -> bool {
+        self.now.is_some_and(|now| now <= created + CLOCK_SLACK)
     }
 
     pub fn lose(&mut self) {
@@ -36,7 +36,6 @@ impl Sight {
             self.gaps.truncate(GAPS_KEPT - 1);
             self.gaps.push_front((from, now));
         }
-        self.first.get_or_insert(now);
         self.now = self.now.max(Some(now));
         unseen
     }

@@ -5,9 +5,6 @@ use serde::{Deserialize, Serialize};
 use crate::model::{FailureReason, Uid};
 use crate::time::Time;
 
-/// Older failures are kept as a count, so that a streak of a year takes no more room than one of a day.
-const KEPT_APART: usize = 8;
-
 /// Oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Streak(Vec<Failures>);
@@ -60,9 +57,10 @@ impl Streak {
         self.0.retain(keep);
     }
 
-    /// Never folds across the creation of an active run, whose success would supersede only the older side.
-    pub fn fold(&mut self, active_created: &[Time]) {
-        let recent = self.0.split_off(self.0.len().saturating_sub(KEPT_APART));
+    /// Turns all but the newest few into a count, so that a streak of a year takes no more room than one of a day.
+    /// It never folds across the creation of an active run, whose success would supersede only the older side.
+    pub fn fold(&mut self, kept_apart: usize, active_created: &[Time]) {
+        let recent = self.0.split_off(self.0.len().saturating_sub(kept_apart));
         self.0.dedup_by(|next, kept| {
             let divided = active_created.iter().any(|created| (kept.first_created..=next.created).contains(created));
             if !divided {

@@ -27,10 +27,10 @@ impl Record {
         let limits = Limits { settings: &cronjob.settings, schedule: schedule.as_ref().ok(), usual_duration };
 
         let active = self.active_runs(&limits, now, context);
-        let unstarted = owing.map(|schedule| self.unstarted(schedule, now, context)).unwrap_or_default();
+        let horizon = context.sight.horizon(now, cronjob.settings.grace);
+        let unstarted = owing.map(|schedule| self.unstarted(schedule, horizon)).unwrap_or_default();
         let consecutive_failures = self.memory.live_failures().map(|failures| u64::from(failures.count)).sum();
-        let success_owed_after = self.memory.owed_since.max(self.memory.last_success.unwrap_or_default());
-        let deadline_slot = owing.and_then(|schedule| schedule.nth(success_owed_after, tolerated + 1));
+        let deadline_slot = owing.and_then(|schedule| self.deadline_slot(schedule));
         let run_limit = deadline_slot.map(|slot| limits.of_slot(slot, cronjob.template.active_deadline));
         let success_deadline = deadline_slot
             .zip(run_limit)
@@ -95,22 +95,23 @@ impl Record {
             && owing.and_then(|schedule| schedule.next(unsettled_after)).is_none_or(|slot| slot > now)
     }
 
-    fn missed_after(&self) -> Time {
-        self.unstarted_after().max(self.blocked_until(self.newest_started()).unwrap_or_default())
+    /// Each search starts from a slot, as the controller's does. On some days, another start finds other slots.
+    fn unstarted(&self, schedule: &Schedule, horizon: Time) -> Unstarted {
+        let blocked_until = self.blocked_until(self.newest_started()).unwrap_or_default();
+        let skipped = schedule.span(self.unstarted_after(), horizon.min(blocked_until));
+        Unstarted { skipped, missed: schedule.span(skipped.last.unwrap_or(self.unstarted_after()), horizon) }
     }
 
-    fn unstarted(&self, schedule: &Schedule, now: Time, context: Context) -> Unstarted {
-        let horizon = context.sight.horizon(now, self.cronjob.settings.grace);
-        let missed_after = self.missed_after();
-        Unstarted {
-            skipped: schedule.span(self.unstarted_after(), horizon.min(missed_after)),
-            missed: schedule.span(missed_after, horizon),
-        }
+    /// The (tolerated + 1)th slot after the later of the last success and owed since.
+    fn deadline_slot(&self, schedule: &Schedule) -> Option<Time> {
+        let after = self.memory.owed_since.max(self.memory.last_success.unwrap_or_default());
+        let start = self.unstarted_after().min(after);
+        schedule.nth(schedule.span(start, after).last.unwrap_or(start), u64::from(self.cronjob.settings.tolerate) + 1)
     }
 
     pub fn would_miss(&self, now: Time, context: Context) -> bool {
-        let first = self.schedule(context).ok().and_then(|schedule| schedule.next(self.missed_after()));
-        !self.cronjob.suspended && first.is_some_and(|slot| slot + self.cronjob.settings.grace <= now)
+        let schedule = self.schedule(context).ok().filter(|_| !self.cronjob.suspended);
+        schedule.is_some_and(|schedule| self.unstarted(&schedule, now - self.cronjob.settings.grace).missed.count > 0)
     }
 
     fn miss_reason(&self, schedule: &Schedule) -> MissReason {

@@ -12,7 +12,13 @@ use crate::time::{DAY, HOUR, MINUTE, Seconds, Time};
 
 const YEARS_TO_SEARCH: i16 = 5;
 
+/// In the Chatham Islands' repeated hour the controller's search can go backwards, which stalls the controller. Later
+/// slots are owed all the same, so the search starts again a little later.
 pub(super) fn next(fields: &Fields, zone: &TimeZone, after: Time) -> Option<Time> {
+    (after..).step_by(MINUTE as usize).map_while(|from| search(fields, zone, from)).find(|&slot| slot > after)
+}
+
+fn search(fields: &Fields, zone: &TimeZone, after: Time) -> Option<Time> {
     if fields.minutes == 0 || fields.hours == 0 {
         return None;
     }

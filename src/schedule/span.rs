@@ -31,8 +31,9 @@ pub(super) fn count(fields: &Fields, zone: &TimeZone, after: Time, through: Time
                 zone.following(timestamp(slot)).next().map_or(Time::MAX, |shift| shift.timestamp().as_second());
         }
         let steady_through = through.min(next_shift - SHIFT_MARGIN);
+        // A slot that a quirk has put off the pattern leads to more quirks.
         if steady_through > slot
-            && let Some(offset) = search::offset_at(zone, slot)
+            && let Some(offset) = search::offset_at(zone, slot).filter(|offset| fields.matches_wall(slot + offset))
         {
             let steady = count_wall(fields, slot + offset, steady_through + offset, limit - span.count);
             span = Span { count: span.count + steady.count, last: steady.last.map(|wall| wall - offset).or(span.last) };

@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tracing::{info, warn};
@@ -66,8 +65,9 @@ fn acceptor([certificate_path, key_path]: &[PathBuf; 2], [certificate, key]: &[V
     let key = PrivateKeyDer::from_pem_slice(key)
         .ok()
         .with_context(|| format!("{}: no private key in PEM format", key_path.display()))?;
-    let builder = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()))
-        .with_safe_default_protocol_versions()?;
+    #[expect(deprecated, reason = "kube uses ring, and a second provider would need a C toolchain and more memory")]
+    let provider = tokio_rustls::rustls::crypto::ring::default_provider();
+    let builder = ServerConfig::builder_with_provider(Arc::new(provider)).with_safe_default_protocol_versions()?;
     let config = builder.with_no_client_auth().with_single_cert(chain, key);
     Ok(Arc::new(config.context("the TLS key does not go with the certificate")?).into())
 }

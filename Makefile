@@ -1,0 +1,44 @@
+TOOLS := .tools/conda/bin
+EXPORTER := target/release/cronjob-exporter
+# The tests with real servers mostly wait, so more of them run at once than there are cores.
+TEST_THREADS ?= 5
+
+.PHONY: demo test lint bench accuracy soak fuzz manifests tools test-tools release
+
+demo: tools
+	cargo build --locked --workspace
+	target/debug/testbed --exporter target/debug/cronjob-exporter demo
+
+test: test-tools
+	cargo test --locked --features real-servers -- --test-threads=$(TEST_THREADS)
+
+lint: test-tools
+	cargo fmt --all --check
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	cargo clippy --locked --workspace --all-targets --all-features -- --deny warnings
+	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- --deny warnings
+	$(TOOLS)/cargo-deny --locked check --hide-inclusion-graph bans licenses sources
+	$(TOOLS)/shellcheck .ci/run scripts/*
+	$(TOOLS)/actionlint -shellcheck $(TOOLS)/shellcheck
+
+# KSM is the path of a kube-state-metrics 2.18 binary. It is optional for bench.
+bench accuracy: release
+	target/release/testbed --exporter $(EXPORTER) $@ $(if $(KSM),--ksm $(KSM)) $(ARGS)
+
+soak: release
+	target/release/testbed --exporter $(EXPORTER) soak $(ARGS)
+
+fuzz:
+	scripts/fuzz
+
+manifests: tools
+	scripts/render-manifests >deploy/manifests/cronjob-exporter.yaml
+
+release: tools
+	cargo build --locked --release --workspace
+
+tools:
+	@scripts/install-tools
+
+test-tools:
+	@scripts/install-tools test

@@ -1,0 +1,1 @@
+../../../../alerts/cronjob-exporter.rules.yaml

@@ -1,0 +1,16 @@
+//! The tests that need nothing but Rust.
+
+mod cases;
+mod check;
+mod checkpoint;
+mod cli;
+mod docs;
+mod explain;
+mod files;
+mod frames;
+mod ledger;
+mod schedule;
+mod server;
+mod simulator;
+mod support;
+mod web;

@@ -1,0 +1,12 @@
+//! The tests that start real servers. `make test` installs those and runs these.
+
+mod alerts;
+mod browser;
+mod causes;
+mod chart;
+mod checkpoint;
+mod dashboards;
+mod exposure;
+mod faults;
+mod support;
+mod verdicts;

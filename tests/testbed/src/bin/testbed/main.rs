@@ -1,0 +1,55 @@
+//! The programs behind `make demo`, `make bench`, `make accuracy` and `make soak`.
+
+mod accuracy;
+mod bench;
+mod demo;
+mod peer;
+mod soak;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use testbed::wait::{is_interrupted, unwind_on_interrupt};
+
+#[derive(Parser)]
+struct Cli {
+    /// The cronjob-exporter binary
+    #[arg(long)]
+    exporter: PathBuf,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a small cluster, the exporter, Prometheus and Alertmanager until Ctrl-C
+    Demo,
+    /// Measure time and memory
+    Bench(bench::Options),
+    /// Play the same scenarios to this exporter's rules and to the usual kube-state-metrics ones
+    Accuracy {
+        /// A kube-state-metrics 2.18 binary
+        #[arg(long)]
+        ksm: PathBuf,
+    },
+    /// Run random faults while CronJobs come and go
+    Soak {
+        #[arg(long, default_value_t = 30)]
+        minutes: u64,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+    },
+}
+
+fn main() -> ExitCode {
+    let Cli { exporter, command } = Cli::parse();
+    unwind_on_interrupt();
+    let ran = std::panic::catch_unwind(|| match command {
+        Command::Demo => demo::run(&exporter),
+        Command::Bench(options) => bench::run(&exporter, &options),
+        Command::Accuracy { ksm } => accuracy::run(&exporter, &ksm),
+        Command::Soak { minutes, seed } => soak::run(&exporter, minutes, seed),
+    });
+    if ran.is_ok() || is_interrupted() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
