@@ -213,7 +213,10 @@ fn in_full_sight_every_slot_gets_its_true_outcome_once() {
         let truth = &simulation.cluster.truth;
         let skipped = truth.lost.iter().filter(|(_, blocked)| *blocked).count() as u64;
         let counted = |outcome| simulation.counted(outcome);
-        assert_eq!([Outcome::Succeeded, Outcome::Failed, Outcome::Unknown].map(counted), [truth.succeeded, truth.failed, 0]);
+        assert_eq!(
+            [Outcome::Succeeded, Outcome::Failed, Outcome::Unknown].map(counted),
+            [truth.succeeded, truth.failed, 0]
+        );
         assert!(counted(Outcome::Skipped) <= skipped && counted(Outcome::Missed) <= truth.lost.len() as u64 - skipped);
         simulation.check_total();
         problems += simulation.problems;

@@ -1,0 +1,34 @@
+#![no_main]
+
+use cronjob_exporter::ledger::{Ledger, Scope};
+use cronjob_exporter::model::Resource;
+use cronjob_exporter::source::Intake;
+use cronjob_exporter::source::cluster::frames::{Decoder, Frame};
+use cronjob_exporter::source::wire::Object;
+
+const NOW: i64 = 1_800_000_000;
+
+fn frames(mut decoder: Decoder, bytes: &[u8], chunk: usize) -> Vec<Frame> {
+    let mut frames = Vec::new();
+    for piece in bytes.chunks(chunk) {
+        decoder.buffer.extend_from_slice(piece);
+        loop {
+            match decoder.next_frame() {
+                Ok(Some(frame)) => frames.push(frame),
+                Ok(None) => break,
+                Err(_) => return frames,
+            }
+        }
+    }
+    frames
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    for decoder in [Decoder::for_list, Decoder::for_watch] {
+        assert_eq!(frames(decoder(), bytes, 3), frames(decoder(), bytes, usize::MAX));
+    }
+    let (intake, mut ledger) = (Intake::default(), Ledger::new(1, None));
+    let objects = Resource::ALL.iter().filter_map(|&resource| Object::decode(resource, bytes).ok());
+    objects.filter_map(|object| intake.observation(&object, false, NOW)).for_each(|seen| ledger.observe(Scope(0), seen, NOW));
+    ledger.advance(Scope(0), NOW);
+});
