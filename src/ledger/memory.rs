@@ -79,11 +79,16 @@ impl Memory {
         Some(created) < self.success_created
     }
 
+    /// Whether failures still stand, given the end of a success whose Job was not seen.
+    /// Of Jobs created in the same second, as a restore makes them, the one that ended later is the newer.
+    pub fn failures_stand(&self, unseen: Option<Time>) -> impl Fn(&Failures) -> bool + use<> {
+        let success = (self.success_created, self.success_ended);
+        move |failures| (Some(failures.created), Some(failures.ended)) >= success && Some(failures.ended) >= unseen
+    }
+
     pub fn live_failures(&self) -> impl DoubleEndedIterator<Item = &Failures> {
-        let unseen = self.unseen_success();
-        self.streak
-            .iter()
-            .filter(move |failures| !self.supersedes_run(failures.created) && Some(failures.ended) >= unseen)
+        let stand = self.failures_stand(self.unseen_success());
+        self.streak.iter().filter(move |failures| stand(failures))
     }
 
     /// Takes another's facts, but not its progress in counting, which is each process's own.

@@ -158,6 +158,10 @@ impl Record {
         });
         for slot in lost.map(|claim| claim.slot) {
             raise(&mut self.memory.newest_started, Some(slot));
+            // A status that was restored with the CronJob tells of a run of its predecessor.
+            if slot < self.cronjob.created {
+                continue;
+            }
             raise(&mut self.memory.lost_slot, Some(slot));
             self.counters.scheduled[Outcome::Unknown as usize] += u64::from(counting);
             let status_proves_it = !counting && self.memory.unseen_success() >= Some(slot);
@@ -169,10 +173,7 @@ impl Record {
     /// A success that only the status shows supersedes for good once its Job, which may say less, cannot still arrive.
     pub fn tidy_streak(&mut self, now: Option<Time>) {
         let unseen = self.memory.unseen_success().filter(|&time| Some(time + CLOCK_SLACK) < now);
-        let success_created = self.memory.success_created;
-        self.memory
-            .streak
-            .retain(|failures| Some(failures.created) >= success_created && Some(failures.ended) >= unseen);
+        self.memory.streak.retain(self.memory.failures_stand(unseen));
         let active = self.runs.iter().filter(|tracked| tracked.is_active()).map(|tracked| tracked.run.created);
         self.memory.streak.fold(FAILURES_KEPT_APART, &active.collect::<Vec<_>>());
     }

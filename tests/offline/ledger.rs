@@ -279,3 +279,22 @@ fn a_status_from_the_far_future_hides_nothing() {
         .at(T + 100)
         .is("missed (NotStarted)");
 }
+
+#[test]
+fn of_jobs_that_a_restore_made_in_one_second_the_later_end_decides() {
+    let restored = |run| Run { created: T + 2 * HOUR, ..run };
+    let story = |older, newer| {
+        let mut story = Story::of("0 * * * *", |_| {});
+        story.run(restored(older)).run(restored(newer)).at(T + 2 * HOUR);
+        story
+    };
+    story(failed(T), succeeded(T + HOUR, 10)).is("healthy");
+    story(succeeded(T, 10), failed(T + HOUR)).is("failing (BackoffLimitExceeded)");
+}
+
+#[test]
+fn a_status_from_before_the_cronjobs_creation_is_no_run_of_it() {
+    let mut story = Story::of("0 12 * * *", |cronjob| cronjob.last_schedule = Some(T - 12 * HOUR));
+    story.at(T + 100).at(T + 200).is("healthy");
+    assert_eq!((story.counted(Outcome::Unknown), story.report().last_schedule), (0, Some(T - 12 * HOUR)));
+}

@@ -88,13 +88,17 @@ fn forbid_skips_replace_fails_and_a_suspension_owes_nothing() {
     let cluster = Cluster::start();
     let (api, exporter) = (&cluster.api, cluster.exporter(&["--grace=20s"]));
     CronJob::rapid("forbid", Behaviour::Hang).policy("Forbid").create(api);
-    CronJob::rapid("replace", Behaviour::Hang).policy("Replace").create(api);
-    CronJob::rapid("relay", Behaviour::Hang).policy("Replace").setting("replaced", "ok").create(api);
+    // The controller never replaces a Job with one of the same name, and names change each minute.
+    let replacing = |name| CronJob::new(name, "* * * * *", Behaviour::Hang).policy("Replace");
+    replacing("replace").create(api);
+    replacing("relay").setting("replaced", "ok").create(api);
     CronJob::rapid("paused", Behaviour::Succeed).set("/spec/suspend", true).create(api);
     let false_problems = ["forbid", "relay", "paused"].map(|name| FalseProblems::watch(&exporter, name));
 
-    let scrape = exporter.wait_until("skipped slots", 120, |scrape| scrape.runs("forbid", "skipped") >= 2.0);
-    assert!(scrape.of("forbid", "skipped_runs") >= Some(2.0) && scrape.runs("relay", "succeeded") >= 2.0);
+    let scrape = exporter.wait_until("replaced runs", 180, |scrape| {
+        scrape.runs("replace", "failed") == 1.0 && scrape.runs("relay", "succeeded") == 1.0
+    });
+    assert!(scrape.of("forbid", "skipped_runs") >= Some(2.0) && scrape.runs("forbid", "skipped") >= 2.0);
     assert_eq!((scrape.of("forbid", "missed_runs"), scrape.of("forbid", "active_runs")), (Some(0.0), Some(1.0)));
     assert_eq!(scrape.problems("replace"), ["failing:Replaced"]);
     assert_eq!(

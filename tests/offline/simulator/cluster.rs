@@ -37,8 +37,8 @@ pub struct Truth {
     pub succeeded: u64,
     pub failed: u64,
     pub last_success: Option<Time>,
-    /// The creation of each failed scheduled run that no success has superseded.
-    pub streak: Vec<Time>,
+    /// The creation and end of each failed scheduled run that no success has superseded.
+    pub streak: Vec<(Time, Time)>,
     success_created: Time,
     busy_until: Time,
 }
@@ -133,9 +133,9 @@ impl Cluster {
             truth.busy_until = ending.time();
             truth.succeeded += u64::from(matches!(ending, Ending::Succeeded(_)));
             truth.failed += u64::from(matches!(ending, Ending::Failed(..)));
-            truth.streak.extend(matches!(ending, Ending::Failed(..)).then_some(job.run.created));
+            truth.streak.extend(matches!(ending, Ending::Failed(..)).then_some((job.run.created, ending.time())));
         }
-        truth.streak.retain(|&created| created >= truth.success_created);
+        truth.streak.retain(|&failure| failure >= (truth.success_created, truth.last_success.unwrap_or(0)));
     }
 
     fn reconcile(&mut self) {

@@ -161,9 +161,9 @@ impl Simulation {
         self.problems += report.problems.len() as u64;
         if self.outages.contains(&Outage::Gap) {
             // Only the newest run is sure to leave a trace, and only while no later success hides it.
-            let newest_failed =
-                truth.streak.last().copied() >= report.last_schedule && truth.last_success < report.last_schedule;
-            let sure = newest_failed && truth.streak.last().is_some_and(|&created| self.grace_end(created) <= now);
+            let created = truth.streak.last().map(|&(created, _)| created);
+            let newest_failed = created >= report.last_schedule && truth.last_success < report.last_schedule;
+            let sure = newest_failed && created.is_some_and(|created| self.grace_end(created) <= now);
             assert!(
                 !(sure && too_many(1) && report.active.is_empty()) || !report.is_healthy(),
                 "a silent failure at {now}: {report:#?}"
