@@ -1,5 +1,6 @@
 TOOLS := .tools/conda/bin
-EXPORTER := target/release/cronjob-exporter
+HOST := $(shell rustc --print host-tuple)
+EXPORTER := target/$(HOST)/release/cronjob-exporter
 # The tests with real servers mostly wait, so more of them run at once than there are cores.
 TEST_THREADS ?= 5
 
@@ -23,10 +24,10 @@ lint: test-tools
 
 # KSM is the path of a kube-state-metrics 2.18 binary. It is optional for bench.
 bench accuracy: release
-	target/release/testbed --exporter $(EXPORTER) $@ $(if $(KSM),--ksm $(KSM)) $(ARGS)
+	target/testbed/testbed --exporter $(EXPORTER) $@ $(if $(KSM),--ksm $(KSM)) $(ARGS)
 
 soak: release
-	target/release/testbed --exporter $(EXPORTER) soak $(ARGS)
+	target/testbed/testbed --exporter $(EXPORTER) soak $(ARGS)
 
 fuzz:
 	scripts/fuzz
@@ -34,8 +35,10 @@ fuzz:
 manifests: tools
 	scripts/render-manifests >deploy/manifests/cronjob-exporter.yaml
 
+# Static, as the image has it.
 release: tools
-	cargo build --locked --release --workspace
+	RUSTFLAGS="-C target-feature=+crt-static" cargo build --locked --release --target $(HOST)
+	cargo build --locked --profile testbed --package testbed
 
 tools:
 	@scripts/install-tools

@@ -35,7 +35,7 @@ pub struct Report {
     /// Oldest first.
     pub active: Box<[ActiveRun]>,
     pub orphaned_pods: Box<[CompactString]>,
-    pub counters: Counters,
+    pub counters: Arc<Counters>,
     pub history: Arc<History>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use cronjob_exporter::checkpoint::format::{decode, encode};
+use cronjob_exporter::checkpoint::format::{Encoder, decode};
 use cronjob_exporter::ledger::{Ledger, Scope};
 use cronjob_exporter::source::{Intake, files};
 use flate2::Compression;
@@ -16,7 +16,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut wrapped = GzEncoder::new(b"cronjob-exporter checkpoint 1\n".to_vec(), Compression::none());
     wrapped.write_all(bytes).unwrap();
     let Ok(contents) = decode(bytes).or(decode(&wrapped.finish().unwrap())) else { return };
-    assert_eq!(decode(&encode(&contents.positions, contents.cronjobs.iter().cloned())).as_ref(), Ok(&contents));
+    assert_eq!(
+        decode(&Encoder::new(&contents.positions).with(contents.cronjobs.clone()).finish()).as_ref(),
+        Ok(&contents)
+    );
 
     let (mut ledger, mut objects) = (Ledger::new(1, None), Vec::new());
     files::read_stream(CRONJOB, &mut objects).unwrap();

@@ -29,6 +29,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     let (intake, mut ledger) = (Intake::default(), Ledger::new(1, None));
     let objects = Resource::ALL.iter().filter_map(|&resource| Object::decode(resource, bytes).ok());
-    objects.filter_map(|object| intake.observation(&object, false, NOW)).for_each(|seen| ledger.observe(Scope(0), seen, NOW));
+    objects
+        .filter_map(|object| intake.observation(&object, false, NOW))
+        .for_each(|seen| ledger.observe(Scope(0), seen, NOW));
     ledger.advance(Scope(0), NOW);
 });

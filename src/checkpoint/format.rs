@@ -15,6 +15,7 @@ const SIGNATURE: &str = "cronjob-exporter checkpoint ";
 const MAX_LINE_BYTES: u64 = 4 << 20;
 /// Real checkpoints shrink about tenfold.
 const MAX_EXPANSION: u64 = 200;
+const IN_MEMORY: &str = "a Vec takes any write";
 
 pub type Positions = BTreeMap<String, u64>;
 
@@ -32,18 +33,27 @@ pub enum Unreadable {
     Newer(u64),
 }
 
-pub fn encode(positions: &Positions, cronjobs: impl Iterator<Item = Saved>) -> Vec<u8> {
-    let write = || -> io::Result<Vec<u8>> {
-        let mut lines =
-            BufWriter::new(GzEncoder::new(format!("{SIGNATURE}{VERSION}\n").into_bytes(), Compression::new(2)));
-        serde_json::to_writer(&mut lines, positions)?;
+pub struct Encoder(BufWriter<GzEncoder<Vec<u8>>>);
+
+impl Encoder {
+    pub fn new(positions: &Positions) -> Self {
+        let first_line = format!("{SIGNATURE}{VERSION}\n").into_bytes();
+        let mut lines = BufWriter::new(GzEncoder::new(first_line, Compression::new(2)));
+        serde_json::to_writer(&mut lines, positions).expect(IN_MEMORY);
+        Self(lines)
+    }
+
+    pub fn with(mut self, cronjobs: impl IntoIterator<Item = Saved>) -> Self {
         for saved in cronjobs {
-            lines.write_all(b"\n")?;
-            serde_json::to_writer(&mut lines, &saved)?;
+            self.0.write_all(b"\n").expect(IN_MEMORY);
+            serde_json::to_writer(&mut self.0, &saved).expect(IN_MEMORY);
         }
-        lines.into_inner()?.finish()
-    };
-    write().expect("a Vec takes any write")
+        self
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        self.0.into_inner().map_err(io::Error::from).and_then(GzEncoder::finish).expect(IN_MEMORY)
+    }
 }
 
 pub fn decode(mut bytes: &[u8]) -> Result<Contents, Unreadable> {

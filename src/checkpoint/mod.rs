@@ -12,10 +12,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, stream};
 use tokio::sync::watch;
-use tokio::task::block_in_place;
+use tokio::task::yield_now;
 use tracing::{debug, info, warn};
 
-use self::format::{Positions, Unreadable};
+use self::format::{Encoder, Positions, Unreadable};
 pub use self::store::{BUCKETS, Store, bucket_uids};
 use self::store::{Part, Stored, Version};
 use crate::ledger::{HISTORY_LENGTH, Saved};
@@ -169,13 +169,16 @@ impl Checkpoint {
     ) -> Result<usize> {
         for _ in 0..WRITE_ATTEMPTS {
             let known = self.learn(index, part).await?;
-            let fingerprint = fingerprint(self.cronjobs(part), positions.as_ref().map(|(_, changes)| changes));
+            let mut fingerprint = Fingerprint::default();
+            for bucket in part.buckets.clone() {
+                fingerprint = fingerprint.with(self.cronjobs(bucket).await);
+            }
+            let fingerprint = fingerprint.with(positions.as_ref().map(|(_, changes)| changes)).0.finish();
             if fingerprint == known.fingerprint {
                 return Ok(0);
             }
-            let bytes = block_in_place(|| {
-                self.encode(part, positions.as_ref().map_or(&Positions::new(), |(positions, _)| positions))
-            })?;
+            let bytes =
+                self.encode(part, positions.as_ref().map_or(&Positions::new(), |(positions, _)| positions)).await?;
             let version = self.store.write(part, &bytes, &known.version).await?;
             self.known[index] = version.map(|version| Known { version, fingerprint });
             if self.known[index].is_some() {
@@ -185,28 +188,41 @@ impl Checkpoint {
         bail!("others keep writing it at the same time")
     }
 
-    /// A bucket at a time, so that the ledger is never locked for long nor copied whole.
-    fn cronjobs(&self, part: &Part) -> impl Iterator<Item = Saved> {
-        part.buckets.clone().flat_map(|bucket| self.monitor.update(|ledger| ledger.saved(bucket_uids(bucket))))
+    /// A bucket at a time, so that the ledger is never copied whole and a scrape never waits for long.
+    async fn cronjobs(&self, bucket: u64) -> Vec<Saved> {
+        yield_now().await;
+        self.monitor.update(|ledger| ledger.saved(bucket_uids(bucket)))
     }
 
-    fn encode(&self, part: &Part, positions: &Positions) -> Result<Vec<u8>> {
-        let with_history =
-            |entries| format::encode(positions, self.cronjobs(part).map(|saved| saved.with_history(entries)));
-        let mut attempts = [HISTORY_LENGTH, 10, 3, 0].into_iter().map(with_history);
-        attempts.find(|bytes| bytes.len() <= self.store.max_bytes()).context("it is too large; use more shards")
+    async fn encode(&self, part: &Part, positions: &Positions) -> Result<Vec<u8>> {
+        for entries in [HISTORY_LENGTH, 10, 3, 0] {
+            let mut encoder = Encoder::new(positions);
+            for bucket in part.buckets.clone() {
+                encoder =
+                    encoder.with(self.cronjobs(bucket).await.into_iter().map(|saved| saved.with_history(entries)));
+            }
+            let bytes = encoder.finish();
+            if bytes.len() <= self.store.max_bytes() {
+                return Ok(bytes);
+            }
+        }
+        bail!("it is too large; use more shards")
     }
 }
 
 fn absorb(monitor: &Monitor, cronjobs: Vec<Saved>, version: Version) -> Known {
-    let known = Known { version, fingerprint: fingerprint(cronjobs.iter(), None::<()>) };
+    let known = Known { version, fingerprint: Fingerprint::default().with(&cronjobs).0.finish() };
     monitor.update(|ledger| cronjobs.into_iter().for_each(|saved| ledger.merge(saved)));
     known
 }
 
-fn fingerprint(cronjobs: impl Iterator<Item = impl Hash>, extra: Option<impl Hash>) -> u64 {
-    let mut hasher = twox_hash::XxHash3_64::new();
-    cronjobs.for_each(|saved| saved.hash(&mut hasher));
-    extra.hash(&mut hasher);
-    hasher.finish()
+/// Tells whether a part needs to be written.
+#[derive(Default)]
+struct Fingerprint(twox_hash::XxHash3_64);
+
+impl Fingerprint {
+    fn with(mut self, items: impl IntoIterator<Item = impl Hash>) -> Self {
+        items.into_iter().for_each(|item| item.hash(&mut self.0));
+        self
+    }
 }

@@ -1,11 +1,12 @@
 //! Where a checkpoint is kept, and how it is divided there.
 
+use std::io;
 use std::ops::{Range, RangeInclusive};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use tokio::task::block_in_place;
+use tokio::task::spawn_blocking;
 
 use super::configmap::{self, ConfigMap};
 use super::file;
@@ -69,7 +70,7 @@ impl Store {
 
     pub(super) async fn read(&self, part: &Part) -> Result<Stored> {
         Ok(match self {
-            Self::File(path) => block_in_place(|| file::read(path))?,
+            Self::File(path) => on_disk(path, file::read).await?,
             Self::ConfigMaps(api, name) => config_map(api, name, part).read().await?,
         })
     }
@@ -77,7 +78,10 @@ impl Store {
     /// Returns the new version, or nothing if the part must be read again first.
     pub(super) async fn write(&self, part: &Part, bytes: &[u8], expected: &Version) -> Result<Option<Version>> {
         Ok(match self {
-            Self::File(path) => block_in_place(|| file::write(path, bytes, expected))?,
+            Self::File(path) => {
+                let (bytes, expected) = (bytes.to_vec(), expected.clone());
+                on_disk(path, move |path| file::write(path, &bytes, &expected)).await?
+            }
             Self::ConfigMaps(api, name) => config_map(api, name, part).write(bytes, expected).await?,
         })
     }
@@ -85,13 +89,22 @@ impl Store {
     pub(super) async fn set_aside(&self, part: &Part, stored: &Stored) -> Result<()> {
         match (self, &stored.bytes) {
             (_, None) => {}
-            (Self::File(path), _) => file::set_aside(path)?,
+            (Self::File(path), _) => on_disk(path, file::set_aside).await?,
             (Self::ConfigMaps(api, name), Some(bytes)) => {
                 config_map(api, name, part).set_aside(bytes, &stored.version).await?
             }
         }
         Ok(())
     }
+}
+
+/// A disk that hangs must not stop the serving.
+async fn on_disk<T: Send + 'static>(
+    path: &Path,
+    work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
+) -> Result<T> {
+    let path = path.to_owned();
+    Ok(spawn_blocking(move || work(&path)).await??)
 }
 
 fn config_map<'a>(api: &'a Api, name: &'a Name, part: &Part) -> ConfigMap<'a> {

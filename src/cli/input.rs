@@ -11,7 +11,7 @@ use tracing::warn;
 use super::args::Common;
 use super::terminal::Progress;
 use crate::checkpoint::{Checkpoint, Store};
-use crate::model::Defaults;
+use crate::model::Settings;
 use crate::monitor::Monitor;
 use crate::schedule::Zones;
 use crate::source::cluster::{Api, Credentials, Follower};
@@ -146,7 +146,7 @@ fn intake(flags: &Common) -> Result<Intake> {
     }
     Ok(Intake {
         zones: flags.zoneinfo.as_deref().map(zones_in).transpose()?.unwrap_or_default(),
-        defaults: Defaults { grace: flags.grace, start_timeout: flags.start_timeout },
+        defaults: Arc::new(Settings { grace: flags.grace, start_timeout: flags.start_timeout, ..Settings::default() }),
         copied_labels,
         shard,
     })

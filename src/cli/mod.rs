@@ -29,7 +29,8 @@ const UNUSABLE: u8 = 2;
 pub fn main() -> ExitCode {
     let (command, common) = parse(std::env::args_os().collect());
     start_logging(&common, matches!(command, Command::Serve(_)));
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    // One thread is enough, and each other one would have a heap of its own.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(command, common))) {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,

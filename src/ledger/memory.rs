@@ -48,7 +48,7 @@ impl Memory {
     /// Noting a run again changes nothing.
     pub fn note_ending(&mut self, run: &Run, scheduled: bool, ending: Ending) {
         let ended = ending.time();
-        let duration = (ended - run.active_since()).max(0);
+        let duration = (ended - run.active_since).max(0);
         raise(&mut self.last_run, Some((ended, duration)));
         match ending {
             Ending::Succeeded(_) => {
@@ -125,7 +125,7 @@ pub(super) fn raise<T: Ord + Copy>(value: &mut T, to: T) {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Saved {
     pub uid: Uid,
-    pub(super) memory: Memory,
+    pub(super) memory: Box<Memory>,
     pub(super) active: Vec<SavedRun>,
 }
 

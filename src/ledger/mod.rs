@@ -47,7 +47,7 @@ pub struct Ledger {
     books: Vec<Book>,
     controller_zone: ControllerZone,
     /// From a checkpoint, for CronJobs not seen yet.
-    restored: BTreeMap<Uid, Box<Saved>>,
+    restored: BTreeMap<Uid, Saved>,
     changes: Vec<Change>,
 }
 
@@ -62,7 +62,7 @@ impl Ledger {
     /// `at` is when it was seen, on the API server's clock.
     pub fn observe(&mut self, scope: Scope, observation: Observation, at: Time) {
         let saved = match &observation {
-            Observation::CronJob(cronjob) => self.restored.remove(&cronjob.uid).map(|saved| *saved),
+            Observation::CronJob(cronjob) => self.restored.remove(&cronjob.uid),
             _ => None,
         };
         self.books[scope.0].observe(observation, saved, at, &mut self.changes);
@@ -136,7 +136,7 @@ impl Ledger {
     /// What a checkpoint keeps of the CronJobs in a range of UIDs.
     pub fn saved(&self, uids: RangeInclusive<Uid>) -> Vec<Saved> {
         let records = self.books.iter().flat_map(|book| book.records.range(uids.clone()));
-        let unseen = self.restored.range(uids.clone()).map(|(_, saved)| Saved::clone(saved));
+        let unseen = self.restored.range(uids.clone()).map(|(_, saved)| saved.clone());
         records.map(|(_, record)| record.saved()).chain(unseen).collect()
     }
 
@@ -145,7 +145,7 @@ impl Ledger {
         if let Some(record) = self.books.iter_mut().find_map(|book| book.records.get_mut(&saved.uid)) {
             record.merge(&saved);
         } else if !self.has_seen_everything() {
-            self.restored.insert(saved.uid, Box::new(saved));
+            self.restored.insert(saved.uid, saved);
         }
     }
 

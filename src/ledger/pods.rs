@@ -56,11 +56,12 @@ impl Pods {
 
     pub fn progress(&self, run: &Run) -> Progress {
         let states = || self.by_job.get(&run.uid).into_iter().flatten().map(|known| known.pod.state);
-        if run.suspended || run.has_ready_pod || states().any(|state| state == PodState::Running) {
+        let Some(activity) = &run.activity else { return Progress::Unclear };
+        if activity.suspended || activity.has_ready_pod || states().any(|state| state == PodState::Running) {
             return Progress::Underway;
         }
         let waits = states().filter_map(|state| if let PodState::Waiting(wait) = state { Some(wait) } else { None });
-        let no_pods = run.started.filter(|_| !run.has_pods).map(|since| Wait { since, reason: WaitReason::NoPods });
+        let no_pods = activity.lacks_pods.then_some(Wait { since: run.active_since, reason: WaitReason::NoPods });
         waits.min().or(no_pods).map_or(Progress::Unclear, Progress::Unable)
     }
 

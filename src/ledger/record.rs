@@ -27,11 +27,12 @@ pub(super) struct Context<'a> {
 
 pub(super) struct Record {
     pub cronjob: Arc<CronJob>,
-    pub memory: Memory,
+    /// Boxed, so that a record takes it over from a checkpoint and leaves no hole in the heap.
+    pub memory: Box<Memory>,
     pub runs: Runs,
     pub claims: Vec<Claim>,
     pub past_schedules: Vec<PastSchedule>,
-    pub counters: Counters,
+    pub counters: Arc<Counters>,
     /// False until the first sync, so that nothing from before it is counted.
     pub counting: bool,
     /// Nothing was known of it before this process saw it, and it has not been settled yet.
@@ -68,7 +69,7 @@ impl Record {
                 owed_since: cronjob.created.max(edited.unwrap_or_default()),
                 ..Memory::default()
             };
-            (memory, Vec::new())
+            (Box::new(memory), Vec::new())
         });
         let mut record = Self {
             counting: context.sight.is_new(cronjob.created),
@@ -77,7 +78,7 @@ impl Record {
             runs: Runs::default(),
             claims: Vec::new(),
             past_schedules: Vec::new(),
-            counters: Counters::default(),
+            counters: Arc::default(),
             first_sight,
             listed: true,
             refused_at: None,
@@ -85,7 +86,7 @@ impl Record {
             wake: Time::MIN,
         };
         for SavedRun { uid, created, slot } in active {
-            let run = Run { uid, owner: cronjob.uid, created, ..Run::default() };
+            let run = Run { uid, owner: cronjob.uid, created, active_since: created, ..Run::default() };
             let (index, _) = record.runs.upsert(run, Presence::Unlisted);
             record.runs.0[index].slot = slot;
         }
@@ -156,7 +157,7 @@ impl Record {
         if let Some(slot) = self.runs.0[index].slot {
             raise(&mut self.memory.newest_started, Some(slot));
             self.claims.retain(|claim| claim.slot != slot);
-            let delay = (self.runs.0[index].run.active_since() - slot).max(0);
+            let delay = (self.runs.0[index].run.active_since - slot).max(0);
             raise(&mut self.memory.last_start, Some((slot, delay)));
         }
         if self.runs.0[index].outcome() == Some(Outcome::Unknown) {
@@ -201,7 +202,7 @@ impl Record {
 
     pub fn end_as_replaced(&mut self, index: usize, at: Time) {
         let tracked = &mut self.runs.0[index];
-        self.memory.carried_wait = tracked.waiting.or(self.memory.carried_wait);
+        self.memory.carried_wait = tracked.waiting.as_deref().copied().or(self.memory.carried_wait);
         let replaced_ok = self.cronjob.settings.replaced_ok;
         tracked.run.ending =
             Some(if replaced_ok { Ending::Succeeded(at) } else { Ending::Failed(at, FailureReason::Replaced) });
@@ -225,9 +226,10 @@ impl Record {
             && !std::mem::replace(&mut tracked.counted, true)
             && self.counting
         {
+            let counters = Arc::make_mut(&mut self.counters);
             match tracked.slot {
-                Some(_) => self.counters.scheduled[outcome as usize] += 1,
-                None => *self.counters.manual.entry(outcome).or_default() += 1,
+                Some(_) => counters.scheduled[outcome as usize] += 1,
+                None => *counters.manual.entry(outcome).or_default() += 1,
             }
         }
     }
@@ -238,7 +240,7 @@ impl Record {
             self.memory.history.record(tracked.history_entry());
         }
         if count && self.counting {
-            *self.counters.disruptions.entry(disruption).or_default() += 1;
+            *Arc::make_mut(&mut self.counters).disruptions.entry(disruption).or_default() += 1;
         }
     }
 

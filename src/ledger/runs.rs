@@ -13,7 +13,7 @@ pub(super) struct Tracked {
     pub presence: Presence,
     pub counted: bool,
     /// The last that was known of its being unable to start.
-    pub waiting: Option<Wait>,
+    pub waiting: Option<Box<Wait>>,
     pub disruption: Option<Disruption>,
 }
 
@@ -58,7 +58,7 @@ impl Tracked {
             run: self.run.uid,
             manual: self.slot.is_none(),
             outcome: self.outcome(),
-            duration: self.run.ending.map(|ending| (ending.time() - self.run.active_since()).try_into().unwrap_or(0)),
+            duration: self.run.ending.map(|ending| (ending.time() - self.run.active_since).try_into().unwrap_or(0)),
             failure: match self.run.ending {
                 Some(Ending::Failed(_, reason)) => Some(reason),
                 _ => None,

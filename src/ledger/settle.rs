@@ -1,5 +1,7 @@
 //! Gives each owed slot its final outcome, once.
 
+use std::sync::Arc;
+
 use super::memory::raise;
 use super::record::{CLOCK_SLACK, Context, Record};
 use super::runs::Presence;
@@ -122,7 +124,7 @@ impl Record {
         let Some(last) = span.last else { return };
         self.memory.settled_through = last;
         if self.counting {
-            self.counters.scheduled[outcome as usize] += span.count;
+            Arc::make_mut(&mut self.counters).scheduled[outcome as usize] += span.count;
         }
         for slot in schedule.newest(after, last, HISTORY_LENGTH as u64) {
             self.memory.history.record(HistoryEntry::slot(slot, outcome));
@@ -163,7 +165,7 @@ impl Record {
                 continue;
             }
             raise(&mut self.memory.lost_slot, Some(slot));
-            self.counters.scheduled[Outcome::Unknown as usize] += u64::from(counting);
+            Arc::make_mut(&mut self.counters).scheduled[Outcome::Unknown as usize] += u64::from(counting);
             let status_proves_it = !counting && self.memory.unseen_success() >= Some(slot);
             let outcome = if status_proves_it { Outcome::Succeeded } else { Outcome::Unknown };
             self.memory.history.record(HistoryEntry::slot(slot, outcome));

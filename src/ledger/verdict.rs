@@ -128,7 +128,7 @@ impl Record {
     fn counts(&self, tracked: &Tracked) -> bool {
         tracked.is_active()
             && tracked.slot.is_some()
-            && !tracked.run.suspended
+            && !tracked.run.is_suspended()
             && !self.memory.supersedes_run(tracked.run.created)
     }
 
@@ -155,25 +155,25 @@ impl Record {
             }
             let waiting = self.follow_wait(index, now, context);
             let tracked @ Tracked { run, slot, .. } = &self.runs.0[index];
-            let settings = limits.settings;
-            let limit = slot.filter(|_| !settings.replaced_ok).map(|slot| limits.of_slot(slot, run.active_deadline));
+            let (settings, activity) = (limits.settings, run.activity.as_deref().cloned().unwrap_or_default());
+            let limit = slot.filter(|_| !settings.replaced_ok).map(|slot| limits.of_slot(slot, activity.deadline));
             let stuck = waiting.filter(|wait| {
                 let seen_through =
                     if wait.reason == WaitReason::NoPods { now } else { now.min(context.pods.current_at) };
                 wait.since + settings.start_timeout <= seen_through
             });
-            let overrunning = limit.is_some_and(|limit| now - run.active_since() > limit.seconds);
+            let overrunning = limit.is_some_and(|limit| now - run.active_since > limit.seconds);
             let problem = stuck.map(|wait| Problem::Stuck(wait.reason)).or(overrunning.then_some(Problem::Overrunning));
             active.push(ActiveRun {
                 uid: run.uid,
-                name: run.name.clone(),
+                name: activity.name,
                 slot: *slot,
-                since: run.active_since(),
+                since: run.active_since,
                 limit,
                 waiting,
                 problem: problem.filter(|_| self.counts(tracked)),
-                suspended: run.suspended,
-                failed_pods: run.failed_pods,
+                suspended: activity.suspended,
+                failed_pods: activity.failed_pods,
                 disruption: tracked.disruption,
             });
         }
@@ -187,9 +187,8 @@ impl Record {
         let carried = self.memory.carried_wait.filter(|_| tracked.slot.is_some());
         match context.pods.progress(&tracked.run) {
             Progress::Unable(wait) => {
-                tracked.waiting =
-                    Some(Wait { since: carried.map_or(wait.since, |carried| carried.since.min(wait.since)), ..wait });
-                tracked.waiting
+                let since = carried.map_or(wait.since, |carried| carried.since.min(wait.since));
+                Some(**tracked.waiting.insert(Box::new(Wait { since, ..wait })))
             }
             Progress::Underway => {
                 tracked.waiting = None;

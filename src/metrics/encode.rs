@@ -24,7 +24,10 @@ pub(super) struct Chunks {
 
 impl Chunks {
     pub fn new(reports: Vec<Arc<Report>>) -> Self {
-        let (mut identities, mut bounds) = (Vec::new(), vec![0]);
+        let lengths = reports.iter().map(|report| report.cronjob.name.namespace.len() + report.cronjob.name.name.len());
+        let mut identities =
+            Vec::with_capacity(lengths.map(|length| length + r#"{namespace="",cronjob="""#.len()).sum());
+        let mut bounds = vec![0];
         for report in &reports {
             write_label(&mut identities, b'{', "namespace", &report.cronjob.name.namespace);
             write_label(&mut identities, b',', "cronjob", &report.cronjob.name.name);

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::sync::Arc;
 
 use compact_str::CompactString;
 use jiff::tz::TimeZone;
@@ -51,7 +52,7 @@ pub struct CronJob {
     pub suspended: bool,
     pub starting_deadline: Option<Seconds>,
     pub template: Template,
-    pub settings: Settings,
+    pub settings: Arc<Settings>,
     /// Copied labels, under their Prometheus names.
     pub labels: Box<[(CompactString, CompactString)]>,
     pub last_schedule: Option<Time>,

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::cronjob::{AffinityFlaw, Concurrency, CronJob, Name, Template};
 pub use self::pod::{Disruption, Pod, PodState, Wait, WaitReason};
-pub use self::run::{Ending, FailureReason, Run, SlotHint};
-pub use self::settings::{ANNOTATION_PREFIX, Annotation, Defaults, MAX_LABEL_LENGTH, Settings};
+pub use self::run::{Activity, Ending, FailureReason, Run, SlotHint};
+pub use self::settings::{ANNOTATION_PREFIX, Annotation, MAX_LABEL_LENGTH, Settings};
 use crate::time::Time;
 
 /// A hash of an object's UID. Checkpoints store it, so the function must never change.

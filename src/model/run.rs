@@ -8,17 +8,26 @@ use crate::time::{Seconds, Time};
 pub struct Run {
     pub uid: Uid,
     pub owner: Uid,
-    pub name: CompactString,
     pub created: Time,
     pub slot_hint: SlotHint,
-    pub started: Option<Time>,
+    /// Its `startTime`, or else its creation: time runs for a Job that no controller has touched too.
+    pub active_since: Time,
     pub ending: Option<Ending>,
+    /// Kept apart, because most Jobs have ended and need no room for it.
+    pub activity: Option<Box<Activity>>,
+}
+
+/// What matters only until a run ends.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Activity {
+    pub name: CompactString,
     pub suspended: bool,
-    /// Any of its Pod counters is above 0.
-    pub has_pods: bool,
+    /// It has a `startTime`, and all its Pod counters are 0.
+    pub lacks_pods: bool,
     pub has_ready_pod: bool,
     pub failed_pods: u16,
-    pub active_deadline: Option<Seconds>,
+    /// Its `activeDeadlineSeconds`.
+    pub deadline: Option<Seconds>,
 }
 
 /// What a Job says about the slot that it was made for.
@@ -58,8 +67,7 @@ named! {
 }
 
 impl Run {
-    /// A Job that no controller has touched has no `startTime`, and its time runs all the same.
-    pub fn active_since(&self) -> Time {
-        self.started.unwrap_or(self.created)
+    pub fn is_suspended(&self) -> bool {
+        self.activity.as_ref().is_some_and(|activity| activity.suspended)
     }
 }

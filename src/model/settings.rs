@@ -1,5 +1,7 @@
 //! Per-CronJob settings, from its annotations.
 
+use std::sync::Arc;
+
 use compact_str::CompactString;
 
 use super::named;
@@ -42,20 +44,7 @@ impl Annotation {
     }
 }
 
-/// What applies where a CronJob has no annotation.
-#[derive(Clone, Copy, Debug)]
-pub struct Defaults {
-    pub grace: Seconds,
-    pub start_timeout: Seconds,
-}
-
-impl Default for Defaults {
-    fn default() -> Self {
-        Self { grace: MINUTE, start_timeout: 15 * MINUTE }
-    }
-}
-
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Settings {
     pub grace: Seconds,
     pub start_timeout: Seconds,
@@ -67,27 +56,46 @@ pub struct Settings {
     pub ignore: bool,
     pub ignored_checks: Box<[CompactString]>,
     /// Annotations that are in force.
-    pub given: Box<[Annotation]>,
+    pub given: Vec<Annotation>,
     /// Annotations whose value is unusable.
-    pub invalid: Box<[Annotation]>,
+    pub invalid: Vec<Annotation>,
     /// Keys that look like ours and are not.
-    pub mistyped: Box<[CompactString]>,
+    pub mistyped: Vec<CompactString>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            grace: MINUTE,
+            start_timeout: 15 * MINUTE,
+            max_duration: None,
+            tolerate: 0,
+            severity: "warning".into(),
+            runbook_url: None,
+            replaced_ok: false,
+            ignore: false,
+            ignored_checks: Box::default(),
+            given: Vec::new(),
+            invalid: Vec::new(),
+            mistyped: Vec::new(),
+        }
+    }
 }
 
 impl Settings {
-    pub fn read<'a>(annotations: impl IntoIterator<Item = (&'a str, &'a str)>, defaults: Defaults) -> Self {
-        let Defaults { grace, start_timeout } = defaults;
-        let mut settings = Self { grace, start_timeout, severity: "warning".into(), ..Self::default() };
-        let (mut given, mut invalid, mut mistyped) = (Vec::new(), Vec::new(), Vec::new());
-        for (key, value) in annotations {
+    /// Most CronJobs have none of our annotations, and all share these defaults.
+    pub fn annotated<'a>(self: &Arc<Self>, annotations: impl IntoIterator<Item = (&'a str, &'a str)>) -> Arc<Self> {
+        let mut shared = self.clone();
+        for (key, value) in annotations.into_iter().filter(|(key, _)| looks_like_ours(key)) {
+            let settings = Arc::make_mut(&mut shared);
             match Annotation::named(key) {
-                Some(annotation) if settings.set(annotation, value.trim()).is_some() => given.push(annotation),
-                Some(annotation) => invalid.push(annotation),
-                None if looks_like_ours(key) && mistyped.len() < MOST_LISTED => mistyped.push(key.into()),
+                Some(annotation) if settings.set(annotation, value.trim()).is_some() => settings.given.push(annotation),
+                Some(annotation) => settings.invalid.push(annotation),
+                None if settings.mistyped.len() < MOST_LISTED => settings.mistyped.push(key.into()),
                 None => {}
             }
         }
-        Self { given: given.into(), invalid: invalid.into(), mistyped: mistyped.into(), ..settings }
+        shared
     }
 
     fn set(&mut self, annotation: Annotation, value: &str) -> Option<()> {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use futures_util::{FutureExt, StreamExt, stream};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::Frame;
@@ -15,6 +16,7 @@ use hyper::header::{self, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 use tokio::sync::Notify;
+use tokio::task::yield_now;
 
 use super::Auth;
 use super::seats::{Seat, Seats};
@@ -120,12 +122,12 @@ fn respond(status: StatusCode, content_type: &'static str, body: UnsyncBoxBody<B
 /// Each chunk is made when the client is ready for it, so a slow client holds no thread and little memory.
 fn streamed(request: &Parts, status: StatusCode, content_type: &'static str, chunks: Chunks, seat: Seat) -> Response {
     let compress = accepts_gzip(request);
-    let frames = if compress { gzip(chunks) } else { chunks }.map(move |chunk| {
+    let frames = stream::iter(if compress { gzip(chunks) } else { chunks }).then(move |chunk| {
         let _held_until_the_end = &seat;
-        Ok(Frame::data(Bytes::from(chunk)))
+        // A fast client would otherwise keep the thread from the probes and the watches.
+        yield_now().map(|()| Ok(Frame::data(Bytes::from(chunk))))
     });
-    let mut response =
-        respond(status, content_type, StreamBody::new(futures_util::stream::iter(frames)).boxed_unsync());
+    let mut response = respond(status, content_type, StreamBody::new(frames).boxed_unsync());
     response.headers_mut().insert(header::VARY, HeaderValue::from_static("accept-encoding"));
     if compress {
         response.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));

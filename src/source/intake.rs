@@ -1,12 +1,13 @@
 //! Reduces API objects to the model. Free text stops here.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use compact_str::CompactString;
 
 use super::wire::{self, Object, seconds};
 use crate::model::{
-    AffinityFlaw, Concurrency, CronJob, Defaults, Disruption, Ending, FailureReason, MAX_LABEL_LENGTH, Name,
+    Activity, AffinityFlaw, Concurrency, CronJob, Disruption, Ending, FailureReason, MAX_LABEL_LENGTH, Name,
     Observation, Pod, PodState, Run, Settings, SlotHint, Template, Uid, Wait, WaitReason, stable_hash,
 };
 use crate::schedule::{MAX_SCHEDULE_LENGTH, Zones};
@@ -24,7 +25,8 @@ const EVICTION_GUARDS: [(&str, &str); 3] = [
 #[derive(Clone, Debug, Default)]
 pub struct Intake {
     pub zones: Zones,
-    pub defaults: Defaults,
+    /// What applies where a CronJob has no annotation.
+    pub defaults: Arc<Settings>,
     pub copied_labels: Vec<CopiedLabel>,
     pub shard: Option<Shard>,
 }
@@ -115,7 +117,7 @@ impl Intake {
             suspended: spec.suspend,
             starting_deadline: duration(spec.starting_deadline_seconds),
             template: template(&spec.job_template.spec),
-            settings: Settings::read(annotations, self.defaults),
+            settings: self.defaults.annotated(annotations),
             labels: labels.collect(),
             last_schedule: seconds(status.last_schedule_time),
             last_success: seconds(status.last_successful_time),
@@ -197,7 +199,7 @@ fn template(spec: &wire::JobTemplateSpec) -> Template {
 }
 
 fn run(job: &wire::Job, created: Time) -> Option<Run> {
-    let wire::Job { metadata, spec, status } = job;
+    let wire::Job { metadata, status, .. } = job;
     let owner = metadata.owner_references.iter().find(|owner| owner.kind == "CronJob")?;
     let condition = |kind| status.conditions.iter().find(|condition| condition.is(kind));
     let started = seconds(status.start_time);
@@ -208,25 +210,31 @@ fn run(job: &wire::Job, created: Time) -> Option<Run> {
         let reason = FailureReason::named(&failed.reason).filter(|&reason| reason != FailureReason::Replaced);
         Ending::Failed(ended(failed), reason.unwrap_or(FailureReason::Other))
     });
-    let uncounted = &status.uncounted_terminated_pods;
+    let ending = failed.or(succeeded);
     Some(Run {
         uid: own_uid(metadata),
         owner: owner.id(metadata),
-        name: metadata.name.as_str().into(),
         created,
         slot_hint: slot_hint(metadata, &owner.name),
-        started,
-        ending: failed.or(succeeded),
-        suspended: spec.suspend || condition("Suspended").is_some(),
-        has_pods: [status.active, status.succeeded, status.failed, status.terminating, status.ready]
-            .iter()
-            .any(|&count| count > 0)
-            || !uncounted.succeeded.is_empty()
-            || !uncounted.failed.is_empty(),
+        active_since: started.unwrap_or(created),
+        ending,
+        activity: ending.is_none().then(|| Box::new(activity(job))),
+    })
+}
+
+fn activity(wire::Job { metadata, spec, status }: &wire::Job) -> Activity {
+    let uncounted = &status.uncounted_terminated_pods;
+    let counters = [status.active, status.succeeded, status.failed, status.terminating, status.ready];
+    let has_pods =
+        counters.iter().any(|&count| count > 0) || !uncounted.succeeded.is_empty() || !uncounted.failed.is_empty();
+    Activity {
+        name: metadata.name.as_str().into(),
+        suspended: spec.suspend || status.conditions.iter().any(|condition| condition.is("Suspended")),
+        lacks_pods: seconds(status.start_time).is_some() && !has_pods,
         has_ready_pod: status.ready > 0,
         failed_pods: status.failed.clamp(0, u16::MAX.into()) as u16,
-        active_deadline: duration(spec.active_deadline_seconds),
-    })
+        deadline: duration(spec.active_deadline_seconds),
+    }
 }
 
 fn slot_hint(job: &wire::Metadata, cronjob_name: &str) -> SlotHint {

@@ -1,4 +1,4 @@
-use cronjob_exporter::checkpoint::format::{Unreadable, decode, encode};
+use cronjob_exporter::checkpoint::format::{Encoder, Unreadable, decode};
 use cronjob_exporter::checkpoint::{BUCKETS, bucket_uids};
 use cronjob_exporter::ledger::{Ledger, Saved};
 use cronjob_exporter::model::{Observation, Uid};
@@ -89,8 +89,9 @@ fn a_bucket_holds_its_share_of_100_000_cronjobs() {
         }
     }
     ledger.advance(SCOPE, T);
-    let bytes =
-        encode(&Default::default(), ledger.saved(bucket_uids(0)).into_iter().map(|saved| saved.with_history(0)));
+    let bytes = Encoder::new(&Default::default())
+        .with(ledger.saved(bucket_uids(0)).into_iter().map(|saved| saved.with_history(0)))
+        .finish();
     assert!(bytes.len() < 1000 << 10, "{} bytes", bytes.len());
 }
 
@@ -99,7 +100,7 @@ proptest! {
 
     #[test]
     fn damage_is_noticed_or_changes_nothing(at in any::<proptest::sample::Index>(), flip in 1..=255_u8, cut: bool) {
-        let whole = encode(&[("*".into(), 7)].into(), all_saved(&with_failures(0..12).ledger).into_iter());
+        let whole = Encoder::new(&[("*".into(), 7)].into()).with(all_saved(&with_failures(0..12).ledger)).finish();
         let (mut damaged, at) = (whole.clone(), at.index(whole.len()));
         if cut { damaged.truncate(at) } else { damaged[at] ^= flip }
         prop_assert_eq!(decode(&whole).unwrap().cronjobs.len(), 1);

@@ -27,7 +27,7 @@ pub fn cronjob(schedule: &str, created: Time) -> CronJob {
         suspended: false,
         starting_deadline: None,
         template: Template::default(),
-        settings: Settings::read([], Defaults::default()),
+        settings: Arc::default(),
         labels: Box::default(),
         last_schedule: None,
         last_success: None,
@@ -41,10 +41,10 @@ pub fn active(slot: Time) -> Run {
         uid: Uid(slot as u64),
         owner: Uid(1),
         created: slot,
-        started: Some(slot),
+        active_since: slot,
         slot_hint,
-        has_pods: true,
-        ..Run::default()
+        ending: None,
+        activity: Some(Box::default()),
     }
 }
 
@@ -182,7 +182,7 @@ fn a_replacement_may_be_seen_before_the_resume_that_caused_it() {
 #[test]
 fn waiting_carries_over_to_replacements_until_one_runs() {
     let mut story = Story::of("*/10 * * * *", |cronjob| {
-        (cronjob.concurrency, cronjob.settings.replaced_ok) = (Concurrency::Replace, true)
+        (cronjob.concurrency, Arc::make_mut(&mut cronjob.settings).replaced_ok) = (Concurrency::Replace, true)
     });
     let waiting =
         |slot| Observation::Pod(pod(slot, PodState::Waiting(Wait { since: slot, reason: WaitReason::ImagePull })));
@@ -206,7 +206,7 @@ fn a_pod_is_not_stuck_on_stale_news() {
 #[test]
 fn a_queued_run_does_not_overrun_and_does_not_hide_that_nothing_succeeds() {
     let mut story = Story::of("@daily", |_| {});
-    story.run(Run { suspended: true, started: None, has_pods: false, ..active(T) });
+    story.run(Run { activity: Some(Box::new(Activity { suspended: true, ..Activity::default() })), ..active(T) });
     story.at(T + 12 * HOUR).is("healthy").at(T + 13 * HOUR).is("overdue (NoSuccess)");
 }
 

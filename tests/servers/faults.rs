@@ -133,6 +133,9 @@ fn the_way_to_the_api_server_fails_in_every_way() {
         }
     });
     assert_has(&victims[7].1.process.log(), &["cache is behind its storage"]);
+    // A read by name outside a namespace makes the API server go through every object in etcd.
+    let by_name: Vec<_> = victims[7].2.requests().into_iter().filter(|line| line.contains("metadata.name")).collect();
+    assert!(!by_name.is_empty() && by_name.iter().all(|line| line.contains("/namespaces/")), "{by_name:?}");
     false_problems.into_iter().for_each(FalseProblems::assert_none);
 }
 

@@ -188,7 +188,10 @@ impl Query {
 
     /// A consistent list that matches nothing. It is cheap, and unlike a watch it fails while etcd is down.
     pub(super) async fn probe(&self, api: &Api) -> Result<Probe, ApiError> {
-        let path = self.with_fields("metadata.name=cronjob-exporter-probe").path(&[("timeout", "5s")]);
+        // With a namespace it is one key. Without, the server may read every object from etcd to compare the names.
+        let namespace = self.namespace.clone().or(Some("default".into()));
+        let path =
+            Self { namespace, ..self.with_fields("metadata.name=cronjob-exporter-probe") }.path(&[("timeout", "5s")]);
         let sent = Instant::now();
         let mut frames = FrameStream::new(api.get_protobuf(&path, false, 2 * PATIENCE).await?, Decoder::for_list());
         let time = frames.date.ok_or(ApiError::Malformed)? - sent.elapsed().as_secs() as Time;

@@ -1,6 +1,7 @@
 //! One CronJob under a model of the CronJob and Job controllers, with its own account of what happened.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use cronjob_exporter::model::{Concurrency, CronJob, Ending, FailureReason, Observation, Run, SlotHint, Uid};
 use cronjob_exporter::schedule::{Schedule, Zones};
@@ -64,7 +65,7 @@ impl Cluster {
     pub fn new(mut random: Rng, now: Time, healthy: bool) -> Self {
         let mut cronjob = crate::ledger::cronjob("* * * * *", now);
         cronjob.concurrency = random.choice(Concurrency::ALL).copied().unwrap();
-        cronjob.settings.tolerate = random.choice([0, 0, 0, 2]).unwrap();
+        Arc::make_mut(&mut cronjob.settings).tolerate = random.choice([0, 0, 0, 2]).unwrap();
         let mut cluster = Self {
             cronjob,
             jobs: Vec::new(),
@@ -192,10 +193,10 @@ impl Cluster {
             uid: Uid(self.random.u64(..)),
             owner: self.cronjob.uid,
             created: self.now,
-            started: Some(self.now),
+            active_since: self.now,
             slot_hint: slot.map_or(SlotHint::None, SlotHint::Annotation),
-            has_pods: true,
-            ..Run::default()
+            ending: None,
+            activity: Some(Box::default()),
         };
         self.streams[1].push_back((Observation::Run(run.clone()), self.now));
         let due = if fails { Ending::Failed(end, FailureReason::BackoffLimitExceeded) } else { Ending::Succeeded(end) };

@@ -2,7 +2,7 @@
 
 mod cluster;
 
-use cronjob_exporter::checkpoint::format::{decode, encode};
+use cronjob_exporter::checkpoint::format::{Encoder, decode};
 use cronjob_exporter::ledger::Ledger;
 use cronjob_exporter::model::{Observation, Resource, Uid};
 use cronjob_exporter::report::{Outcome, ProblemKind, Report};
@@ -115,7 +115,7 @@ impl Simulation {
             }
             Outage::Gap => self.relist(false),
             Outage::Restart => {
-                let bytes = encode(&Default::default(), self.ledger.saved(Uid(0)..=Uid(u64::MAX)).into_iter());
+                let bytes = Encoder::new(&Default::default()).with(self.ledger.saved(Uid(0)..=Uid(u64::MAX))).finish();
                 self.ledger = Ledger::new(1, None);
                 decode(&bytes).unwrap().cronjobs.into_iter().for_each(|saved| self.ledger.merge(saved));
                 self.blind.clear();
