@@ -116,7 +116,12 @@ fn spell(duration: Seconds, units: usize) -> String {
 
 /// `5m ago` or `in 2h`.
 pub fn relative(time: Time, now: Time) -> String {
-    if time > now { format!("in {}", brief(time - now)) } else { format!("{} ago", brief(now - time)) }
+    if time > now { format!("in {}", brief(time - now)) } else { ago(time, now) }
+}
+
+/// `5m ago`, for something that has happened. "Now" trails the news, so that may be later than `now`.
+pub fn ago(time: Time, now: Time) -> String {
+    format!("{} ago", brief(now - time))
 }
 
 /// `2027-01-12 10:30:00 UTC`.
@@ -156,6 +161,11 @@ mod tests {
     #[test]
     fn brief_durations_keep_two_units() {
         assert_eq!([0, 59, 3600, 3661, 90_000].map(brief), ["0s", "59s", "1h", "1h1m", "1d1h"]);
+    }
+
+    #[test]
+    fn what_has_happened_is_never_in_the_future() {
+        assert_eq!([ago(100, 160), ago(103, 100), relative(103, 100)], ["1m ago", "0s ago", "in 3s"]);
     }
 
     #[test]

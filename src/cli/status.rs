@@ -12,7 +12,7 @@ use super::write_json;
 use crate::json::Listing;
 use crate::monitor::View;
 use crate::report::{Report, sort_worst_first};
-use crate::time::{Time, relative};
+use crate::time::{Time, ago, relative};
 
 pub async fn run(input: Input, format: Format, out: &mut impl Write) -> Result<()> {
     input.read_for_verdicts().await?;
@@ -41,14 +41,12 @@ fn row(report: &Report, now: Time) -> [Cell; 5] {
         "suspended" => Color::DarkGrey,
         _ => Color::Red,
     };
-    let moment = |time: Option<Time>, otherwise: &str| {
-        Cell::new(time.map_or_else(|| otherwise.into(), |time| relative(time, now)))
-    };
+
     [
         Cell::new(printable(&report.cronjob.name.to_string())),
         Cell::new(report.verdict()).fg(colour),
-        moment(report.last_success, "never"),
-        moment(report.next_schedule, "none"),
+        Cell::new(report.last_success.map_or("never".into(), |time| ago(time, now))),
+        Cell::new(report.next_schedule.map_or("none".into(), |time| relative(time, now))),
         Cell::new(report.schedule_in_english()),
     ]
 }

@@ -4,7 +4,7 @@ use super::facts::describe_limit;
 use super::{Cause, Evidence};
 use crate::model::{Disruption, FailureReason, Wait, WaitReason};
 use crate::report::{ActiveRun, MissReason, OverdueReason, Problem, Report};
-use crate::time::{MINUTE, Time, brief, relative, utc};
+use crate::time::{MINUTE, Time, ago, brief, relative, utc};
 
 const MOST_RUNS: usize = 3;
 
@@ -233,7 +233,7 @@ impl Detective<'_> {
             }
             None => return None,
         };
-        let when = replaced.map(|time| format!(" {}", relative(time, self.now))).unwrap_or_default();
+        let when = replaced.map(|time| format!(" {}", ago(time, self.now))).unwrap_or_default();
         Some(cause(
             format!("Job {} started again from zero on a new Pod{when}. The old Pod was {what}.", run.name),
             "Annotate the Pod template with cluster-autoscaler.kubernetes.io/safe-to-evict: \"false\" \

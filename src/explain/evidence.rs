@@ -2,7 +2,7 @@
 
 use crate::model::{Disruption, Uid};
 use crate::source::wire::{self, Object, seconds};
-use crate::time::{Time, relative};
+use crate::time::{Time, ago};
 
 const MOST_PODS: usize = 3;
 const MOST_EVENTS: usize = 4;
@@ -89,7 +89,7 @@ impl Evidence {
                 && reasons.insert(&event.reason)
         });
         let line = |event: &wire::Event| {
-            let (object, when) = (&event.involved_object, relative(event.time().unwrap_or(now).min(now), now));
+            let (object, when) = (&event.involved_object, ago(event.time().unwrap_or(now), now));
             format!("Event on {} {}, {when}: {}", object.kind, object.name, because(&event.reason, &event.message))
         };
         telling.take(MOST_EVENTS).map(line).collect()

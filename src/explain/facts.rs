@@ -7,7 +7,7 @@ use crate::time::{Time, brief, exact, utc_and_relative};
 
 pub(super) fn facts(report: &Report, now: Time) -> Vec<(&'static str, String)> {
     let (cronjob, settings) = (&report.cronjob, &report.cronjob.settings);
-    let time = |time: Option<Time>| time.map(|time| utc_and_relative(time, now));
+    let past = |time: Option<Time>| time.map(|time| utc_and_relative(time, now.max(time)));
     let origin = |annotation: Annotation| {
         if settings.given.contains(&annotation) { format!("from {annotation}") } else { "the default".into() }
     };
@@ -20,9 +20,9 @@ pub(super) fn facts(report: &Report, now: Time) -> Vec<(&'static str, String)> {
     let facts = [
         ("Schedule", Some(format!("\"{}\": {}{zone_origin}", cronjob.schedule_text, report.schedule_in_english()))),
         ("Concurrency", Some(cronjob.concurrency.to_string())),
-        ("Last success", time(report.last_success).or(Some("none known".into()))),
-        ("Last failure", time(report.last_failure)),
-        ("Success deadline", time(report.success_deadline)),
+        ("Last success", past(report.last_success).or(Some("none known".into()))),
+        ("Last failure", past(report.last_failure)),
+        ("Success deadline", report.success_deadline.map(|time| utc_and_relative(time, now))),
         ("Grace", Some(format!("{}, {}", exact(settings.grace), origin(Annotation::Grace)))),
         ("Start timeout", Some(format!("{}, {}", exact(settings.start_timeout), origin(Annotation::StartTimeout)))),
         (

@@ -8,7 +8,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use crate::explain::describe_entry;
 use crate::monitor::Health;
 use crate::report::{Outcome, Report};
-use crate::time::{Time, relative, timestamp, utc};
+use crate::time::{Time, timestamp, utc};
 
 const STYLE: &str = include_str!("style.css");
 
@@ -76,10 +76,10 @@ pub(super) fn verdict(report: &Report) -> Markup {
     }
 }
 
-pub(super) fn moment(time: Option<Time>, now: Time, otherwise: &str) -> Markup {
+pub(super) fn moment(time: Option<Time>, words: impl Fn(Time) -> String, otherwise: &str) -> Markup {
     html! {
         @match time {
-            Some(time) => time datetime=(timestamp(time)) title=(utc(time)) { (relative(time, now)) },
+            Some(time) => time datetime=(timestamp(time)) title=(utc(time)) { (words(time)) },
             None => span.muted { (otherwise) },
         }
     }

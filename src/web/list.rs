@@ -6,7 +6,7 @@ use super::filter::{Filter, is_in_state, link, states};
 use super::layout::{mark, moment, outcome_name, page, strip, verdict};
 use crate::monitor::View;
 use crate::report::{Outcome, Report};
-use crate::time::Time;
+use crate::time::{Time, ago, relative};
 
 pub(super) fn render(view: &View, filter: &Filter) -> String {
     let matches = filter.apply(&view.reports);
@@ -84,8 +84,8 @@ fn row(report: &Report, now: Time) -> Markup {
             }
             td { (verdict(report)) }
             td { (strip(report)) }
-            td data-label="Last success" { (moment(report.last_success, now, "never")) }
-            td data-label="Next run" { (moment(report.next_schedule, now, "none")) }
+            td data-label="Last success" { (moment(report.last_success, |time| ago(time, now), "never")) }
+            td data-label="Next run" { (moment(report.next_schedule, |time| relative(time, now), "none")) }
         }
     }
 }

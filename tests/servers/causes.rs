@@ -133,7 +133,7 @@ fn planted_secrets_reach_no_response_log_or_checkpoint() {
     assert!(exporter.process.terminate().success());
     let saved = cronjob_exporter::checkpoint::format::decode(&std::fs::read(&state).unwrap()).unwrap();
     texts.extend([exporter.process.log(), format!("{saved:?}")]);
-    assert_eq!(texts.iter().find(|text| text.contains("s3cr3t")), None);
+    assert_eq!(texts.iter().find(|text| text.contains("s3cr3t") || text.contains(STATUS_MESSAGE)), None);
 }
 
 /// No kubelet serves logs here, so a server in front of the API server answers for it.

@@ -29,10 +29,20 @@ struct Type {
 }
 
 impl Type {
+    fn group(&self) -> Option<&str> {
+        self.api_version.as_deref().map(|version| version.split_once('/').map_or("", |(group, _)| group))
+    }
+
+    /// The kind that was meant, if this is a slip for one that is read. Passing over it would hide its CronJobs.
+    fn misspelt(&self) -> Option<&'static str> {
+        let kind = self.kind.as_deref().filter(|_| matches!(self.group(), None | Some("" | "batch")))?;
+        let is_near = |known: &&str| strsim::osa_distance(&kind.trim().to_lowercase(), &known.to_lowercase()) <= 1;
+        ["CronJob", "Job", "List"].into_iter().find(is_near).filter(|&known| known != kind)
+    }
+
     /// Other API groups have kinds called Job and CronJob too.
     fn resource(&self) -> Option<Resource> {
-        let group = self.api_version.as_deref().map(|version| version.split_once('/').map_or("", |(group, _)| group));
-        match (self.kind.as_deref()?, group) {
+        match (self.kind.as_deref()?, self.group()) {
             ("CronJob", None | Some("batch")) => Some(Resource::CronJobs),
             ("Job", None | Some("batch")) => Some(Resource::Jobs),
             ("Pod", None | Some("")) => Some(Resource::Pods),
@@ -77,7 +87,9 @@ impl<'de> Visitor<'de> for Node<'_> {
     }
 
     fn visit_str<E: Error>(self, _: &str) -> Result<(), E> {
-        Err(E::custom("found plain text, not a Kubernetes object; kubectl needs -o yaml or -o json"))
+        Err(E::custom(
+            "found plain text, not a Kubernetes object; give kubectl -o yaml, or look for a // comment or a no-break space",
+        ))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
@@ -107,8 +119,8 @@ impl<'de> Visitor<'de> for Node<'_> {
         if has_spec("jobTemplate") && own.kind.as_deref().is_none_or(str::is_empty) {
             return Err(A::Error::custom("this looks like a CronJob, but has no `kind`"));
         }
-        if own.kind.as_deref().is_some_and(|kind| kind != "CronJob" && kind.eq_ignore_ascii_case("cronjob")) {
-            return Err(A::Error::custom("the kind is spelt `CronJob`"));
+        if let Some(kind) = own.misspelt() {
+            return Err(A::Error::custom(format!("the kind is spelt `{kind}`")));
         }
         let rest = Rest { early: early.into_iter(), value: None, map: (!exhausted).then_some(map) };
         let rest = MapAccessDeserializer::new(rest);

@@ -165,7 +165,7 @@ impl Simulation {
             let newest_failed = created >= report.last_schedule && truth.last_success < report.last_schedule;
             let sure = newest_failed && created.is_some_and(|created| self.grace_end(created) <= now);
             assert!(
-                !(sure && too_many(1) && report.active.is_empty()) || !report.is_healthy(),
+                !(sure && too_many(1) && report.active.is_empty() && report.is_healthy()),
                 "a silent failure at {now}: {report:#?}"
             );
             return;

@@ -11,7 +11,7 @@ use crate::objects::Behaviour;
 use crate::wait::Repeating;
 
 /// In every message that the kubelet writes, for tests of what must not leak.
-pub const STATUS_MESSAGE: &str = "the kubelet says s3cr3t-status";
+pub const STATUS_MESSAGE: &str = "a message from the stand-in kubelet";
 
 /// The Jobs whose Pods were ended, by CronJob and by whether they succeeded.
 type Ended = HashMap<(String, bool), HashSet<String>>;
