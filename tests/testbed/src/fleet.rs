@@ -10,6 +10,7 @@ use crate::unix_now;
 
 const WRITERS: usize = 6;
 const HOUR: i64 = 3600;
+pub const RUN_SECONDS: i64 = 20;
 
 #[derive(Clone)]
 pub struct Fleet {
@@ -79,10 +80,27 @@ impl Fleet {
         })
     }
 
-    /// Slots in the past, newest last. The oldest of four Jobs has failed, as with the default history limits.
-    fn past_runs(&self) -> impl Iterator<Item = (i64, bool)> {
-        let newest = unix_now() / HOUR * HOUR - HOUR;
-        (0..self.jobs_each as i64).rev().map(move |age| (newest - age * HOUR, age % 4 != 3))
+    /// The newest slots that are over, oldest first. One Job in four has failed, as with the default history limits.
+    fn past_runs(&self, cronjob: &Value) -> Vec<(i64, bool)> {
+        let fields: Vec<&str> = text(cronjob, "/spec/schedule").split(' ').collect();
+        let zone = jiff::tz::db().get(cronjob["spec"]["timeZone"].as_str().unwrap_or("UTC")).unwrap();
+        let (step, minute) = match fields[0] {
+            "*" => (60, 0),
+            "*/15" => (900, 0),
+            minute => (HOUR, minute.parse::<i64>().unwrap() * 60),
+        };
+        let has = |field: &str, value: i8| match field.split_once('-') {
+            Some((from, to)) => (from.parse().unwrap()..=to.parse().unwrap()).contains(&value),
+            None => field == "*" || field.parse() == Ok(value),
+        };
+        let newest = (unix_now() - RUN_SECONDS - minute) / step * step + minute;
+        let slots = (0..).map(|back| newest - back * step).filter(|&slot| {
+            let wall = zone.to_datetime(time(slot));
+            has(fields[1], wall.hour()) && has(fields[4], wall.weekday().to_sunday_zero_offset())
+        });
+        let mut runs: Vec<_> = slots.zip((0..self.jobs_each).map(|age| age % 4 != 3)).collect();
+        runs.reverse();
+        runs
     }
 
     /// With the controllers off, since they would start every slot.
@@ -90,10 +108,11 @@ impl Fleet {
         (0..self.namespaces.min(self.cronjobs)).for_each(|index| api.create_namespace(&Self::namespace(index)));
         in_parallel(self.cronjobs, |index| {
             let cronjob = api.create("cronjobs", &self.cronjob(index));
-            for (slot, succeeded) in self.past_runs() {
+            let runs = self.past_runs(&cronjob);
+            for &(slot, succeeded) in &runs {
                 set_status(api, "jobs", &api.create("jobs", &job(&cronjob, slot)), ended_status(slot, succeeded));
             }
-            set_status(api, "cronjobs", &cronjob, cronjob_status(self.past_runs().last().unwrap().0));
+            set_status(api, "cronjobs", &cronjob, cronjob_status(runs[runs.len() - 1].0));
         });
     }
 
@@ -106,11 +125,12 @@ impl Fleet {
             object
         };
         (0..self.cronjobs).flat_map(move |index| {
-            let status = cronjob_status(self.past_runs().last().unwrap().0);
-            let cronjob = stamp(self.cronjob(index), unix_now() - 20_000 * HOUR, status);
+            let cronjob = self.cronjob(index);
+            let runs = self.past_runs(&cronjob);
+            let cronjob = stamp(cronjob, unix_now() - 20_000 * HOUR, cronjob_status(runs[runs.len() - 1].0));
             let owner = cronjob.clone();
-            let jobs = self
-                .past_runs()
+            let jobs = runs
+                .into_iter()
                 .map(move |(slot, succeeded)| stamp(job(&owner, slot), slot, ended_status(slot, succeeded)));
             std::iter::once(cronjob).chain(jobs)
         })
@@ -160,7 +180,7 @@ pub fn active_status(slot: i64) -> Value {
 }
 
 pub fn ended_status(slot: i64, succeeded: bool) -> Value {
-    let end = time(slot + 20);
+    let end = time(slot + RUN_SECONDS);
     let conditions = |kinds: [&str; 2], reason: &str| {
         kinds.map(|kind| json!({ "type": kind, "status": "True", "reason": reason, "lastTransitionTime": end }))
     };
@@ -175,7 +195,7 @@ pub fn ended_status(slot: i64, succeeded: bool) -> Value {
 }
 
 pub fn cronjob_status(slot: i64) -> Value {
-    json!({ "lastScheduleTime": time(slot), "lastSuccessfulTime": time(slot + 20) })
+    json!({ "lastScheduleTime": time(slot), "lastSuccessfulTime": time(slot + RUN_SECONDS) })
 }
 
 fn pod_spec(task: &str, random: &mut fastrand::Rng) -> Value {

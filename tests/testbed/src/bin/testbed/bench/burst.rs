@@ -7,7 +7,9 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use testbed::api::{Api, collection, path_of, text};
 use testbed::control_plane::ControlPlane;
-use testbed::fleet::{Fleet, active_status, cronjob_status, ended_status, in_parallel, job, owned_by, set_status};
+use testbed::fleet::{
+    Fleet, RUN_SECONDS, active_status, cronjob_status, ended_status, in_parallel, job, owned_by, set_status,
+};
 use testbed::scrape::Scrape;
 use testbed::unix_now;
 use testbed::wait::pause_seconds;
@@ -73,7 +75,7 @@ pub fn run(plane: &ControlPlane, fleet: &Fleet, contenders: &[Contender]) {
 /// `completed` is called with the run's end, right after its Job says so.
 fn play_run(api: &Api, manifest: &Value, completed: impl Fn(i64)) {
     let cronjob = api.send("GET", &path_of("cronjobs", manifest), &Value::Null);
-    let (namespace, slot) = (text(&cronjob, "/metadata/namespace"), unix_now() - 20);
+    let (namespace, slot) = (text(&cronjob, "/metadata/namespace"), unix_now() - RUN_SECONDS);
     let job = api.create("jobs", &job(&cronjob, slot));
     let reference = json!({ "name": job["metadata"]["name"], "uid": job["metadata"]["uid"] });
     set_status(
@@ -90,7 +92,7 @@ fn play_run(api: &Api, manifest: &Value, completed: impl Fn(i64)) {
     set_status(api, "pods", &pod, json!({ "phase": "Running" }));
     set_status(api, "pods", &pod, json!({ "phase": "Succeeded" }));
     set_status(api, "jobs", &job, ended_status(slot, true));
-    completed(slot + 20);
+    completed(slot + RUN_SECONDS);
     set_status(
         api,
         "cronjobs",

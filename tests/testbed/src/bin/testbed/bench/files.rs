@@ -27,7 +27,7 @@ pub fn run(binary: &Path) {
             "json",
             Fleet { seed: 9, long_names: true, namespaces: 1000, ..medium },
         ),
-        ("1 CronJob with 10,000 Jobs", "json", Fleet { jobs_each: 10_000, ..Fleet::of(1) }),
+        ("1 CronJob with 10,000 Jobs", "json", Fleet { jobs_each: 10_000, every_minute: true, ..Fleet::of(1) }),
         ("16,000 CronJobs", "json", Fleet { seed: 10, ..Fleet::of(16_000) }),
     ];
     heading("Commands on files, ms", &["Input", "MB", "`status`", "`metrics`", "`check`", "`explain`"]);
