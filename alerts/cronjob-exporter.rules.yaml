@@ -346,9 +346,10 @@ groups:
             Run: kubectl get pods -A -l app.kubernetes.io/name=cronjob-exporter
           runbook_url: docs/runbook.md#cronjobexporterabsent
 
+      # The range bridges failed scrapes and restarts, which would keep this and CronJobExporterDown pending by turns.
       - alert: CronJobExporterBlind
         expr: |
-          max by (cluster, job, shard) (cronjob_exporter:replica:synced) == 0
+          max by (cluster, job, shard) (last_over_time(cronjob_exporter:replica:synced[2m])) == 0
           unless on (cluster, job) cronjob_exporter_namespace_synced == 1
         for: 3m
         labels:
@@ -360,9 +361,13 @@ groups:
             Its log says why.
           runbook_url: docs/runbook.md#cronjobexporterblind
 
+      # Also where its exporter is down while another install, scraped under the same job, is up.
       - alert: CronJobExporterNamespaceBlind
         expr: |
-          max by (cluster, job, namespace) (cronjob_exporter_namespace_synced) == 0
+          max by (cluster, job, namespace) (
+            cronjob_exporter_namespace_synced
+            or 0 * last_over_time(cronjob_exporter_namespace_synced[1d]) and on (cluster, job, instance) up == 0
+          ) == 0
           and on (cluster, job) cronjob_exporter_namespace_synced == 1
         for: 3m
         labels:
@@ -370,8 +375,8 @@ groups:
         annotations:
           summary: cronjob-exporter cannot see namespace {{ $labels.namespace }}.
           description: >-
-            A failing CronJob there would go unnoticed. Other namespaces are in sight, so check its Role.
-            Its log says why.
+            A failing CronJob there would go unnoticed. Other namespaces are in sight, so check its Role,
+            and that the exporter that watches it is up. Its log says why.
           runbook_url: docs/runbook.md#cronjobexporternamespaceblind
 
       - alert: CronJobExporterShardMissing

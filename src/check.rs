@@ -191,7 +191,8 @@ fn daylight_saving(fields: &Fields, schedule: &Schedule, now: Time) -> Option<Fo
 fn forbid_hung(report: &Report, now: Time) -> Option<Found> {
     let unbounded =
         report.cronjob.concurrency == Concurrency::Forbid && report.cronjob.template.active_deadline.is_none();
-    let hung = report.active.iter().find(|run| unbounded && run.problem.is_some())?;
+    let hung =
+        report.active.iter().find(|run| unbounded && (run.problem.is_some() || run.exceeded_limit(now).is_some()))?;
     Some(found(
         format!(
             "Job {} has hung for {}. Under Forbid it holds back every later slot, and nothing will end it.",

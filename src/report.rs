@@ -55,6 +55,13 @@ pub struct ActiveRun {
     pub disruption: Option<Disruption>,
 }
 
+impl ActiveRun {
+    /// Also for a run that a later success has superseded, which has no problem but can still hold back slots.
+    pub fn exceeded_limit(&self, now: Time) -> Option<RunLimit> {
+        self.limit.filter(|limit| !self.suspended && now - self.since > limit.seconds)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RunLimit {
     pub seconds: Seconds,

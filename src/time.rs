@@ -22,6 +22,11 @@ pub fn clamp(time: Time) -> Time {
     time.clamp(0, END_OF_TIME)
 }
 
+/// The last success and the newest slot never go back, so one from the far future would hide every later problem.
+pub fn is_believable(time: Time, now: Time) -> bool {
+    time < now + YEAR
+}
+
 pub fn timestamp(time: Time) -> Timestamp {
     Timestamp::from_second(clamp(time)).unwrap_or_default()
 }

@@ -73,6 +73,38 @@ tests:
         exp_samples:
           - {labels: '{alertname="CronJobExporterBlind", job="exporter", severity="critical"}', value: 1}
 
+  - name: out of sight and down by turns
+    interval: 30s
+    input_series:
+      - series: 'cronjob_exporter_synced{job="exporter", instance="a"}'
+        values: '0 stale _x2 0 stale _x2 0 stale _x2 0 stale _x2'
+      - series: 'up{job="exporter", instance="a"}'
+        values: '1 0x2 1 0x2 1 0x2 1 0x2'
+    promql_expr_test:
+      - eval_time: 7m
+        expr: max without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="CronJobExporterBlind", job="exporter", severity="critical"}', value: 1}
+
+  - name: one of two installs that share a job is down
+    interval: 1m
+    input_series:
+      - series: 'cronjob_exporter_synced{job="pods", instance="a"}'
+        values: '1x5 stale'
+      - series: 'cronjob_exporter_namespace_synced{job="pods", instance="a", namespace="shop"}'
+        values: '1x5 stale'
+      - series: 'up{job="pods", instance="a"}'
+        values: '1x5 0x14'
+      - series: 'cronjob_exporter_synced{job="pods", instance="b"}'
+        values: '1x20'
+      - series: 'cronjob_exporter_namespace_synced{job="pods", instance="b", namespace="data"}'
+        values: '1x20'
+    promql_expr_test:
+      - eval_time: 10m
+        expr: max without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="CronJobExporterNamespaceBlind", job="pods", namespace="shop", severity="critical"}', value: 1}
+
   - name: one shard is missing and one is blind
     interval: 1m
     input_series:

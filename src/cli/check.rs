@@ -27,8 +27,10 @@ struct Row<'a> {
 }
 
 pub async fn run(input: Input, format: Format, ignored: &[Check], out: &mut impl Write) -> Result<ExitCode> {
-    input.read().await?;
-    let view = input.monitor.view();
+    let objects = input.read().await?;
+    let mut view = input.monitor.view();
+    view.reports.extend(input.shadowed_reports(&objects));
+    view.reports.sort_by(|a, b| a.cronjob.name.cmp(&b.cronjob.name));
     let rows = view.reports.iter().flat_map(|report| {
         let name = &report.cronjob.name;
         let found = findings(report, view.health.now.unwrap_or_default()).into_iter();

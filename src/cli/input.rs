@@ -1,10 +1,12 @@
 //! Opens the cluster or the files that the flags name, and reads them into a monitor.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::try_join_all;
+use jiff::tz::TimeZone;
 use kube::core::SelectorExt;
 use tracing::warn;
 
@@ -13,6 +15,7 @@ use super::terminal::Progress;
 use crate::checkpoint::{Checkpoint, Store};
 use crate::model::Settings;
 use crate::monitor::Monitor;
+use crate::report::Report;
 use crate::schedule::Zones;
 use crate::source::cluster::{Api, Credentials, Follower};
 use crate::source::wire::Object;
@@ -23,6 +26,7 @@ pub struct Input {
     pub intake: Arc<Intake>,
     /// None for files.
     pub api: Option<Arc<Api>>,
+    controller_zone: Option<TimeZone>,
     flags: Common,
 }
 
@@ -43,7 +47,8 @@ impl Input {
             flags.namespace.iter().filter(|namespace| intake.owns(namespace)).cloned().collect();
         namespaces.extend(flags.namespace.first().filter(|_| namespaces.is_empty()).cloned());
         let api = if from_files { None } else { Some(Arc::new(Api::connect(flags.credentials()).await?)) };
-        Ok(Self { monitor: Arc::new(Monitor::new(namespaces, controller_zone)), intake: Arc::new(intake), api, flags })
+        let monitor = Arc::new(Monitor::new(namespaces, controller_zone.clone()));
+        Ok(Self { monitor, intake: Arc::new(intake), api, controller_zone, flags })
     }
 
     pub fn followers(&self) -> Vec<Follower> {
@@ -94,7 +99,24 @@ impl Input {
                 "the input has no Jobs, so failed and active runs show as OutcomeUnknown; use kubectl get cronjobs,jobs"
             );
         }
+        if let Some(metadata) = shadowed(&objects).next().map(Object::metadata) {
+            warn!(
+                "the input has {:?} more than once, and only the last counts",
+                format!("{}/{}", metadata.namespace, metadata.name)
+            );
+        }
         Ok(objects)
+    }
+
+    /// A report of its own for each manifest that a later one of the same name has replaced.
+    pub fn shadowed_reports(&self, objects: &[Object]) -> Vec<Arc<Report>> {
+        let namespaces: Vec<String> = self.monitor.scopes().filter_map(|scope| self.monitor.namespace(scope)).collect();
+        let alone = |object| {
+            let monitor = Monitor::new(namespaces.clone(), self.controller_zone.clone());
+            self.settle(&monitor, std::slice::from_ref(object));
+            monitor.view().reports
+        };
+        shadowed(objects).flat_map(alone).collect()
     }
 
     fn read_files(&self) -> Result<Vec<Object>> {
@@ -109,20 +131,36 @@ impl Input {
             (Object::CronJob(cronjob), Some(selector)) => selector.matches(&cronjob.metadata.labels),
             _ => true,
         });
-        // Pods and Events mean something only once their owners are known.
-        objects.sort_by_key(|object| matches!(object, Object::Pod(_) | Object::Event(_)));
+        // A patch must not replace its base. Pods and Events mean something only once their owners are known.
+        objects.sort_by_key(|object| (matches!(object, Object::Pod(_) | Object::Event(_)), !is_patch(object)));
+        self.settle(&self.monitor, &objects);
+        Ok(objects)
+    }
+
+    fn settle(&self, monitor: &Monitor, objects: &[Object]) {
         let now = self.flags.at.unwrap_or_else(|| jiff::Timestamp::now().as_second());
-        for scope in self.monitor.scopes() {
-            let namespace = self.monitor.namespace(scope);
+        for scope in monitor.scopes() {
+            let namespace = monitor.namespace(scope);
             let in_scope = objects
                 .iter()
                 .filter(|object| namespace.as_ref().is_none_or(|name| *name == object.metadata().namespace));
             let observations = in_scope.filter_map(|object| self.intake.observation(object, false, now));
-            self.monitor.update(|ledger| observations.for_each(|observation| ledger.observe(scope, observation, now)));
+            monitor.update(|ledger| observations.for_each(|observation| ledger.observe(scope, observation, now)));
         }
-        self.monitor.scopes().for_each(|scope| self.monitor.settle_at(scope, now));
-        Ok(objects)
+        monitor.scopes().for_each(|scope| monitor.settle_at(scope, now));
     }
+}
+
+/// A kustomize patch names a CronJob without being a whole one.
+fn is_patch(object: &Object) -> bool {
+    matches!(object, Object::CronJob(cronjob) if cronjob.spec.schedule.is_empty())
+}
+
+/// Folders for production and staging, say, often hold CronJobs of one name.
+fn shadowed(objects: &[Object]) -> impl Iterator<Item = &Object> {
+    let mut names = HashSet::new();
+    let cronjobs = objects.iter().rev().filter(|object| matches!(object, Object::CronJob(_)) && !is_patch(object));
+    cronjobs.filter(move |object| !names.insert((&object.metadata().namespace, &object.metadata().name)))
 }
 
 impl Common {

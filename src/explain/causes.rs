@@ -30,7 +30,7 @@ impl Detective<'_> {
         let of_runs =
             troubled.into_iter().chain(others).map(|run| self.of_active_run(run)).filter(|causes| !causes.is_empty());
         causes.extend(of_runs.take(MOST_RUNS).flatten());
-        causes.extend([self.orphans(), self.skipped(), self.suspended()].into_iter().flatten());
+        causes.extend([self.orphans(), self.skipped(), self.forgiven(), self.suspended()].into_iter().flatten());
         causes
     }
 
@@ -155,7 +155,7 @@ impl Detective<'_> {
 
     fn of_active_run(&self, run: &ActiveRun) -> Vec<Cause> {
         let describe = || self.kubectl(&["describe", "job", &run.name]);
-        let overrunning = run.limit.filter(|_| run.problem == Some(Problem::Overrunning)).map(|limit| {
+        let overrunning = run.exceeded_limit(self.now).filter(|_| !matches!(run.problem, Some(Problem::Stuck(_)))).map(|limit| {
             cause(
                 format!(
                     "Job {} has run for {}. The limit: {}.",
@@ -163,7 +163,7 @@ impl Detective<'_> {
                     brief(self.now - run.since),
                     describe_limit(limit, self.report)
                 ),
-                "If it hangs, delete it. If it needs the time, set cronjob-exporter/max-duration.",
+                "If it hangs, delete it and run it again by hand. If it needs the time, set cronjob-exporter/max-duration.",
                 self.kubectl(&["logs", &format!("job/{}", run.name)]),
             )
         });
@@ -264,8 +264,27 @@ impl Detective<'_> {
                 "Forbid has held back {}, because an earlier run was still active.",
                 count(self.report.skipped, "slot")
             ),
-            fix: "Nothing, if runs are meant to outlast the interval.".into(),
+            fix: "End that run, unless runs are meant to outlast the interval.".into(),
             ..Cause::default()
+        })
+    }
+
+    /// managedFields dates a manager's last edit of any field, so a new image looks the same as a resume.
+    fn forgiven(&self) -> Option<Cause> {
+        let Report { cronjob, owed_since, .. } = self.report;
+        let after = self.report.last_schedule.unwrap_or_default().max(cronjob.created);
+        let slots = self.report.schedule.as_ref().ok()?.span(after, *owed_since).count;
+        (slots > 0 && !cronjob.suspended).then(|| {
+            cause(
+                format!(
+                    "{} before the edit at {} got no Job. Such slots are not owed, since the edit may have resumed or \
+                     rescheduled the CronJob.",
+                    count(slots, "slot"),
+                    utc(*owed_since)
+                ),
+                "If it did neither, find out why they did not start.",
+                self.describe_cronjob(),
+            )
         })
     }
 

@@ -73,6 +73,7 @@ impl Book {
             Observation::CronJobDeleted(uid) => return self.remove(uid),
             Observation::Run(run) => self.observe_run(run, Presence::Present),
             Observation::RunDeleted(run) => self.observe_run(run, Presence::Deleted(at)),
+            Observation::OtherJob(uid) => self.disown(uid, at),
             Observation::Pod(pod) => self.observe_pod(pod, false, at),
             Observation::PodDeleted(pod) => self.observe_pod(pod, true, at),
             Observation::CreateRefused { cronjob, at } => self.records.get_mut(&cronjob).map(|record| {
@@ -128,6 +129,13 @@ impl Book {
             None => drop(self.strays.entry(owner).or_default().upsert(run, presence)),
         }
         Some(owner)
+    }
+
+    /// An active run that has lost its owner reference is as good as deleted: its end will not be reported.
+    fn disown(&mut self, job: Uid, at: Time) -> Option<Uid> {
+        let tracked =
+            self.records.get(self.pods.owners.get(&job)?)?.runs.get(job).filter(|tracked| tracked.is_active())?;
+        self.observe_run(tracked.run.clone(), Presence::Deleted(at))
     }
 
     fn observe_pod(&mut self, pod: Pod, deleted: bool, at: Time) -> Option<Uid> {

@@ -61,7 +61,7 @@ impl Pods {
             return Progress::Underway;
         }
         let waits = states().filter_map(|state| if let PodState::Waiting(wait) = state { Some(wait) } else { None });
-        let no_pods = activity.lacks_pods.then_some(Wait { since: run.active_since, reason: WaitReason::NoPods });
+        let no_pods = activity.podless_since.map(|since| Wait { since, reason: WaitReason::NoPods });
         waits.min().or(no_pods).map_or(Progress::Unclear, Progress::Unable)
     }
 

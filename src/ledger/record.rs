@@ -12,7 +12,7 @@ use super::sight::Sight;
 use crate::model::{Concurrency, CronJob, Disruption, Ending, FailureReason, Run, SlotHint, Uid};
 use crate::report::{Counters, Outcome};
 use crate::schedule::{Fields, Pattern, Schedule, ScheduleError};
-use crate::time::{DAY, END_OF_TIME, MINUTE, Seconds, Time, YEAR};
+use crate::time::{DAY, END_OF_TIME, MINUTE, Seconds, Time, is_believable};
 
 /// How far the clocks of the controller manager and the API server may differ.
 pub(super) const CLOCK_SLACK: Seconds = 5;
@@ -105,8 +105,7 @@ impl Record {
             Concurrency::Forbid => Some(END_OF_TIME),
             _ => self.memory.forbade_until.min(Some(at)),
         };
-        // Neither time ever goes back, so one from the far future would hide every later problem.
-        let believable = |time: &Time| *time < at + YEAR;
+        let believable = |time: &Time| is_believable(*time, at);
         raise(&mut self.memory.last_success, self.cronjob.last_success.filter(believable));
         if let Some(slot) =
             self.cronjob.last_schedule.filter(believable).filter(|&slot| Some(slot) > self.newest_started())
@@ -134,7 +133,13 @@ impl Record {
         raise(&mut memory.owed_since, edited);
     }
 
-    pub fn observe_run(&mut self, run: Run, presence: Presence, context: Context) {
+    pub fn observe_run(&mut self, mut run: Run, presence: Presence, context: Context) {
+        // A Job can go back to having no Pods, when its podFailurePolicy ignores one that was evicted.
+        if let Some(since) = run.activity.as_mut().and_then(|activity| activity.podless_since.as_mut())
+            && let Some(before) = self.runs.get(run.uid).and_then(|tracked| tracked.run.activity.as_ref())
+        {
+            raise(since, before.podless_since.or(context.sight.now()).unwrap_or_default());
+        }
         // A run that is new to us, yet older than our sight, has come back from a backup and was counted before.
         let revived = context.sight.now().is_some_and(|now| run.created + MINUTE < now);
         let (index, new) = self.runs.upsert(run, presence);

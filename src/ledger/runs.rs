@@ -1,7 +1,7 @@
 //! The Jobs of one CronJob: those that exist, and deleted ones for as long as they still matter.
 
 use super::HistoryEntry;
-use crate::model::{Disruption, Ending, Run, Wait};
+use crate::model::{Disruption, Ending, Run, Uid, Wait};
 use crate::report::Outcome;
 use crate::time::Time;
 
@@ -89,6 +89,10 @@ impl Runs {
                 (index, true)
             }
         }
+    }
+
+    pub fn get(&self, uid: Uid) -> Option<&Tracked> {
+        self.iter().find(|tracked| tracked.run.uid == uid)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Tracked> + Clone {

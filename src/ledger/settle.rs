@@ -138,7 +138,7 @@ impl Record {
         let mut until =
             blockers.map(|tracked| tracked.ended().unwrap_or(END_OF_TIME)).max().max(self.memory.busy_until);
         if start == self.newest_started() {
-            let untracked = |uid: &Uid| self.runs.iter().all(|tracked| tracked.run.uid != *uid);
+            let untracked = |uid: &Uid| self.runs.get(*uid).is_none();
             raise(&mut until, self.cronjob.active.iter().any(untracked).then_some(END_OF_TIME));
             raise(&mut until, self.unexplained_success());
         }

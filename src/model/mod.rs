@@ -35,6 +35,8 @@ pub enum Observation {
     CronJobDeleted(Uid),
     Run(Run),
     RunDeleted(Run),
+    /// A Job that no CronJob owns, though one may have.
+    OtherJob(Uid),
     Pod(Pod),
     PodDeleted(Pod),
     /// The API server refused to create a Job for this CronJob.

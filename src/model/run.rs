@@ -22,8 +22,8 @@ pub struct Run {
 pub struct Activity {
     pub name: CompactString,
     pub suspended: bool,
-    /// It has a `startTime`, and all its Pod counters are 0.
-    pub lacks_pods: bool,
+    /// Since when it has been started, with all its Pod counters at 0.
+    pub podless_since: Option<Time>,
     pub has_ready_pod: bool,
     pub failed_pods: u16,
     /// Its `activeDeadlineSeconds`.

@@ -11,7 +11,7 @@ use crate::model::{
     Observation, Pod, PodState, Run, Settings, SlotHint, Template, Uid, Wait, WaitReason, stable_hash,
 };
 use crate::schedule::{MAX_SCHEDULE_LENGTH, Zones};
-use crate::time::{END_OF_TIME, MAX_DURATION, MINUTE, Seconds, Time, parse_time};
+use crate::time::{END_OF_TIME, MAX_DURATION, MINUTE, Seconds, Time, is_believable, parse_time};
 
 const SLOT_ANNOTATION: &str = "batch.kubernetes.io/cronjob-scheduled-timestamp";
 const MANUAL_ANNOTATION: &str = "cronjob.kubernetes.io/instantiate";
@@ -81,8 +81,11 @@ impl Intake {
                 Observation::CronJobDeleted(own_uid(metadata))
             }
             Object::CronJob(cronjob) => Observation::CronJob(Box::new(self.cronjob(cronjob, created))),
-            Object::Job(job) if deleted => Observation::RunDeleted(run(job, created)?),
-            Object::Job(job) => Observation::Run(run(job, created)?),
+            Object::Job(job) => match run(job, created, now) {
+                None => Observation::OtherJob(own_uid(metadata)),
+                Some(run) if deleted => Observation::RunDeleted(run),
+                Some(run) => Observation::Run(run),
+            },
             Object::Pod(object) if deleted => Observation::PodDeleted(pod(object, created)?),
             Object::Pod(object) => Observation::Pod(pod(object, created)?),
             Object::Event(event)
@@ -198,14 +201,17 @@ fn template(spec: &wire::JobTemplateSpec) -> Template {
     }
 }
 
-fn run(job: &wire::Job, created: Time) -> Option<Run> {
+fn run(job: &wire::Job, created: Time, now: Time) -> Option<Run> {
     let wire::Job { metadata, status, .. } = job;
     let owner = metadata.owner_references.iter().find(|owner| owner.kind == "CronJob")?;
     let condition = |kind| status.conditions.iter().find(|condition| condition.is(kind));
     let started = seconds(status.start_time);
-    let ended = |condition: &wire::Condition| seconds(condition.last_transition_time).or(started).unwrap_or(created);
+    let believed = |time| seconds(time).filter(|&time| is_believable(time, now));
+    let ended = |condition: &wire::Condition| {
+        believed(condition.last_transition_time).or(believed(status.start_time)).unwrap_or(created)
+    };
     let succeeded =
-        condition("Complete").map(|done| Ending::Succeeded(seconds(status.completion_time).unwrap_or(ended(done))));
+        condition("Complete").map(|done| Ending::Succeeded(believed(status.completion_time).unwrap_or(ended(done))));
     let failed = condition("Failed").map(|failed| {
         let reason = FailureReason::named(&failed.reason).filter(|&reason| reason != FailureReason::Replaced);
         Ending::Failed(ended(failed), reason.unwrap_or(FailureReason::Other))
@@ -230,7 +236,7 @@ fn activity(wire::Job { metadata, spec, status }: &wire::Job) -> Activity {
     Activity {
         name: metadata.name.as_str().into(),
         suspended: spec.suspend || status.conditions.iter().any(|condition| condition.is("Suspended")),
-        lacks_pods: seconds(status.start_time).is_some() && !has_pods,
+        podless_since: seconds(status.start_time).filter(|_| !has_pods),
         has_ready_pod: status.ready > 0,
         failed_pods: status.failed.clamp(0, u16::MAX.into()) as u16,
         deadline: duration(spec.active_deadline_seconds),
@@ -271,8 +277,9 @@ fn pod(pod: &wire::Pod, created: Time) -> Option<Pod> {
 }
 
 fn wait(status: &wire::PodStatus, created: Time) -> Wait {
-    // Time spent in init containers that have ended was work, not waiting.
-    let ends = status.containers().filter_map(|container| seconds(container.state.terminated.as_ref()?.finished_at));
+    // Time spent in init containers that have ended, or crashed, was work and not waiting.
+    let states = status.containers().flat_map(|container| [&container.state, &container.last_state]);
+    let ends = states.filter_map(|state| seconds(state.terminated.as_ref()?.finished_at));
     let unschedulable = status
         .conditions
         .iter()

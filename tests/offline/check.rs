@@ -73,3 +73,13 @@ fn findings_can_be_ignored_by_flag_or_annotation() {
     assert_eq!(ids(&[], &ignoring), ["affinity-no-effect"; 2]);
     assert_eq!(ids(&["--ignore", "affinity-no-effect"], &ignoring), [""; 0]);
 }
+
+#[test]
+fn manifests_of_one_name_are_each_checked_and_a_patch_is_not() {
+    let specs = [json!({ "schedule": "*/90 * * * *" }), json!({ "schedule": "@daily" }), json!({ "suspend": true })];
+    let input = json!(specs.map(|spec| manifest("report", spec))).to_string();
+    assert_eq!(ids(&[], &input), ["misleading-step"]);
+    let status = run(&["status"], &input);
+    assert_has(&status.out, &["at 00:00 every day"]);
+    assert_has(&status.errors, &["default/report", "more than once"]);
+}

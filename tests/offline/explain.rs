@@ -1,4 +1,6 @@
-use crate::support::{assert_has, exporter, output, read, run};
+use serde_json::json;
+
+use crate::support::{assert_has, exporter, job, old_cronjob, output, read, run};
 
 fn explain(target: &str) -> String {
     run(&["explain", target], read("examples/cluster.yaml")).out
@@ -44,4 +46,42 @@ fn an_unknown_name_lists_the_near_matches() {
         assert_eq!(output.code, 2);
         assert_has(&output.errors, &["near matches: billing/invoices"]);
     }
+}
+
+#[test]
+fn slots_that_an_edit_forgave_are_named() {
+    let mut cronjob = old_cronjob(json!({ "schedule": "0 3 * * *" }));
+    cronjob["metadata"]["generation"] = 9.into();
+    cronjob["metadata"]["managedFields"] =
+        json!([{ "time": "2027-01-12T09:00:00Z", "fieldsV1": { "f:spec": { "f:schedule": {} } } }]);
+    cronjob["status"] =
+        json!({ "lastScheduleTime": "2027-01-02T03:00:00Z", "lastSuccessfulTime": "2027-01-02T03:10:00Z" });
+    let parts = ["healthy", "10 slots before the edit at 2027-01-12 09:00:00 UTC got no Job"];
+    assert_has(&run(&["explain", "report"], cronjob.to_string()).out, &parts);
+}
+
+#[test]
+fn a_hung_run_is_named_even_after_a_success_by_hand() {
+    let mut by_hand = job("2027-01-12T05:30:00Z", json!({ "conditions": [{ "type": "Complete", "status": "True" }] }));
+    by_hand["metadata"]["annotations"] = json!({ "cronjob.kubernetes.io/instantiate": "manual" });
+    let mut cronjob = old_cronjob(json!({ "schedule": "0 * * * *", "concurrencyPolicy": "Forbid" }));
+    cronjob["metadata"]["annotations"] = json!({ "cronjob-exporter/max-duration": "1h" });
+    let objects = json!([cronjob, job("2027-01-12T03:00:00Z", json!({ "active": 1 })), by_hand]);
+    let parts = ["overdue (NoSuccess)", "Job report-03 has run for 7h30m", "forbid-hung"];
+    assert_has(&run(&["explain", "report"], objects.to_string()).out, &parts);
+}
+
+#[test]
+fn an_init_container_that_crashes_is_not_waiting() {
+    let crashed = json!({ "name": "init", "lastState": { "terminated": { "finishedAt": "2027-01-12T10:29:00Z" } } });
+    let pod = json!({
+        "apiVersion": "v1", "kind": "Pod", "status": { "phase": "Pending", "initContainerStatuses": [crashed] },
+        "metadata": { "name": "a", "creationTimestamp": "2027-01-12T10:00:00Z", "ownerReferences": [{ "kind": "Job", "name": "report-10" }] },
+    });
+    let objects = json!([
+        old_cronjob(json!({ "schedule": "0 10 * * *" })),
+        job("2027-01-12T10:00:00Z", json!({ "active": 1 })),
+        pod
+    ]);
+    assert_has(&run(&["explain", "report"], objects.to_string()).out, &["unable to start for 1m", "stuck in 14m"]);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{NOW, assert_has, exporter, manifest, output, read, run, scrape};
+use crate::support::{NOW, assert_has, exporter, job, manifest, old_cronjob, output, read, run, scrape};
 
 const MANIFEST: &str =
     "apiVersion: batch/v1\nkind: CronJob\nmetadata:\n  name: report\nspec:\n  schedule: '0 * * * *'\n";
@@ -133,4 +133,13 @@ fn what_a_file_lacks_is_said_on_stderr() {
     assert_has(&run(&["status"], edited.to_string()).errors, &["--show-managed-fields", "no Jobs"]);
     assert_has(&run(&["status"], "").errors, &["no CronJobs"]);
     assert_eq!(run(&["status"], read("examples/cluster.yaml")).errors, "");
+}
+
+#[test]
+fn a_completion_in_the_far_future_hides_nothing() {
+    let never = "9999-01-01T00:00:00Z";
+    let conditions = json!([{ "type": "Complete", "status": "True", "lastTransitionTime": never }]);
+    let job = job("2027-01-02T03:00:00Z", json!({ "completionTime": never, "conditions": conditions }));
+    let objects = json!([old_cronjob(json!({ "schedule": "0 3 * * *" })), job]);
+    assert_eq!(scrape(&[], objects.to_string()).problems("report"), ["missed:NotStarted"]);
 }

@@ -57,6 +57,8 @@ fn an_oversized_object_is_skipped_and_the_rest_are_kept() {
 fn watches_carry_bookmarks_and_errors() {
     let bytes = [event("BOOKMARK", &field(1, &field(6, b"7"))), event("ERROR", &[6 << 3, 0x9a, 0x03])].concat();
     assert_eq!(decode(Decoder::for_watch(), &bytes, 5), Ok(vec![Frame::Bookmark(7), Frame::Error(410)]));
+    let expired = event("ERROR", &field(3, b"too old resource version: 7 (90)"));
+    assert_eq!(decode(Decoder::for_watch(), &expired, 5), Ok(vec![Frame::Expired { oldest: 90 }]));
 }
 
 proptest! {

@@ -298,3 +298,20 @@ fn a_status_from_before_the_cronjobs_creation_is_no_run_of_it() {
     story.at(T + 100).at(T + 200).is("healthy");
     assert_eq!((story.counted(Outcome::Unknown), story.report().last_schedule), (0, Some(T - 12 * HOUR)));
 }
+
+#[test]
+fn a_run_that_loses_its_owner_does_not_stay_active() {
+    let mut story = Story::of("@daily", |_| {});
+    story.run(active(T)).at(T + 100).see(Observation::OtherJob(Uid(7))).is("healthy");
+    story.see(Observation::OtherJob(active(T).uid)).at(T + 13 * HOUR).is("overdue (OutcomeUnknown)");
+    assert!(story.report().active.is_empty());
+}
+
+#[test]
+fn a_run_that_had_a_pod_waits_for_the_next_only_since_it_went() {
+    let podless =
+        || Run { activity: Some(Box::new(Activity { podless_since: Some(T), ..Activity::default() })), ..active(T) };
+    let mut story = Story::of("@daily", |_| {});
+    story.run(active(T)).at(T + 3 * HOUR).run(podless()).at(T + 3 * HOUR + 14 * MINUTE).run(podless()).is("healthy");
+    story.at(T + 3 * HOUR + 15 * MINUTE).is("stuck (NoPods)");
+}

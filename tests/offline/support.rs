@@ -61,3 +61,21 @@ pub fn assert_has(text: &str, parts: &[&str]) {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
 }
+
+/// A Job of the CronJob `report`, made and started at its slot.
+pub fn job(slot: &str, mut status: Value) -> Value {
+    status["startTime"] = slot.into();
+    let metadata = json!({
+        "name": format!("report-{}", &slot[11..13]), "creationTimestamp": slot,
+        "ownerReferences": [{ "kind": "CronJob", "name": "report" }],
+        "annotations": { "batch.kubernetes.io/cronjob-scheduled-timestamp": slot },
+    });
+    json!({ "apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "status": status })
+}
+
+/// The CronJob `report`, a year old.
+pub fn old_cronjob(spec: Value) -> Value {
+    let mut cronjob = manifest("report", spec);
+    cronjob["metadata"]["creationTimestamp"] = "2026-01-01T00:00:00Z".into();
+    cronjob
+}

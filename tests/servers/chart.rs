@@ -181,7 +181,9 @@ fn the_chart_packages_the_rules_and_dashboards_as_they_are() {
         );
     }
     assert_eq!(of_kind(&objects, "ConfigMap").len(), 2);
-    assert_eq!(of_kind(&objects, "ServiceMonitor")[0]["spec"]["endpoints"][0]["honorLabels"], true);
+    let endpoint = &of_kind(&objects, "ServiceMonitor")[0]["spec"]["endpoints"][0];
+    assert_eq!(endpoint["honorLabels"], true);
+    assert!(endpoint["relabelings"][0]["replacement"].as_str().unwrap().ends_with(&format!("/{NAME}")));
 }
 
 #[test]

@@ -81,6 +81,23 @@ fn runs_that_fail_during_a_restart_are_all_remembered() {
 }
 
 #[test]
+fn a_position_that_has_expired_is_replayed_from_the_oldest_that_has_not() {
+    let mut cluster = Cluster::start();
+    let store = state_file(&cluster.plane.file("state"));
+    CronJob::rapid("broken", Behaviour::Fail).set("/spec/suspend", true).create(&cluster.api);
+    assert!(cluster.exporter(&[&store]).process.terminate().success());
+    // The restarted server's cache begins after this write.
+    cluster.api.create_namespace("later");
+    (cluster.plane.api_server, cluster.plane.controllers) = (None, None);
+    cluster.plane.start_api_server();
+    cluster.plane.start_controllers();
+    cluster.api.suspend("default", "broken", false);
+    wait_until("failures", 90, || cluster.kubelet.count("broken", false) >= 2.0);
+    cluster.stop(&["broken"]);
+    has_every_failure(&cluster, &cluster.exporter(&[&store]));
+}
+
+#[test]
 fn kills_at_random_moments_lose_nothing() {
     let cluster = Cluster::start();
     let stores = [state_file(&cluster.plane.file("state")), CONFIG_MAPS.into()];

@@ -130,6 +130,7 @@ impl Query {
         while let Some(frame) = frames.next(end.saturating_duration_since(Instant::now()) + PATIENCE).await? {
             match frame {
                 Frame::Error(code) => return Err(watch_error(code)),
+                Frame::Expired { .. } => return Err(watch_error(StatusCode::GONE.into())),
                 Frame::Bookmark(revision) => *position = revision.max(*position),
                 frame => {
                     let Some((object, deleted)) = self.object(frame) else { continue };
@@ -142,11 +143,11 @@ impl Query {
         if Instant::now() + duration / 50 < end { Err(ApiError::Malformed) } else { Ok(()) }
     }
 
-    /// Delivers the deletions in `(after, through]`, which no list shows, if the server still has them.
+    /// Delivers the deletions in `(after, through]`, which no list shows, as far as the server still has them.
     pub(super) async fn replay_deletions(
         &self,
         api: &Api,
-        after: u64,
+        mut after: u64,
         through: u64,
         mut deleted: impl FnMut(Object),
     ) -> Result<(), ApiError> {
@@ -157,6 +158,13 @@ impl Query {
                     Err(ApiError::Timeout) if frames.is_between_frames() => return Ok(()),
                     frame => match frame?.ok_or(ApiError::Malformed)? {
                         Frame::Error(code) => return Err(watch_error(code)),
+                        // A quiet namespace's saved position is soon too old, while what it missed is not.
+                        Frame::Expired { oldest } if after < oldest && oldest < through => {
+                            after = oldest;
+                            frames = self.open_watch(api, after, LIST_PATIENCE).await?;
+                            continue;
+                        }
+                        Frame::Expired { .. } => return Ok(()),
                         frame => match self.object(frame) {
                             Some(change) => change,
                             None => continue,

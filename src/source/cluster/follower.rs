@@ -309,7 +309,8 @@ impl Feeds {
         if probe.revision >= seen {
             return Ok(());
         }
-        (self.cronjobs.position, self.jobs.position) = (0, 0);
+        // The first revision, so that all deletions since the restore are replayed.
+        (self.cronjobs.position, self.jobs.position) = (0, 1);
         Err(self.distrust(ApiError::Rewound))
     }
 

@@ -34,6 +34,10 @@ pub enum Frame {
     Bookmark(u64),
     /// An HTTP status, delivered inside a watch.
     Error(u16),
+    /// A 410 that names the oldest revision from which the server can still deliver.
+    Expired {
+        oldest: u64,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -151,8 +155,16 @@ fn watch_frame(bytes: Bytes) -> Result<Frame, Malformed> {
         b"ADDED" | b"MODIFIED" => Ok(Frame::Object { bytes, deleted: false }),
         b"DELETED" => Ok(Frame::Object { bytes, deleted: true }),
         b"BOOKMARK" => Ok(Frame::Bookmark(Bookmark::decode(bytes)?.metadata.revision())),
-        b"ERROR" => Ok(Frame::Error(Status::decode(bytes)?.code.try_into().or(Err(Malformed))?)),
+        b"ERROR" => error_frame(Status::decode(bytes)?),
         _ => Err(Malformed),
+    }
+}
+
+fn error_frame(Status { message, code }: Status) -> Result<Frame, Malformed> {
+    let revisions = message.strip_prefix("too old resource version: ").and_then(|rest| rest.strip_suffix(')'));
+    match revisions.and_then(|revisions| revisions.split_once('(')?.1.parse().ok()) {
+        Some(oldest) => Ok(Frame::Expired { oldest }),
+        None => Ok(Frame::Error(code.try_into().or(Err(Malformed))?)),
     }
 }
 
@@ -192,6 +204,8 @@ struct Bookmark {
 
 #[derive(Message)]
 struct Status {
+    #[prost(string, tag = 3)]
+    message: String,
     #[prost(int32, tag = 6)]
     code: i32,
 }

@@ -24,8 +24,12 @@ spec:
       {{- if .Values.auth.enabled }}
       bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
       {{- end }}
-      {{- with .Values.serviceMonitor.relabelings }}
       relabelings:
+        # The rules take the targets of one job for replicas, and a Service's name can repeat in another namespace.
+        - action: replace
+          targetLabel: job
+          replacement: {{ printf "%s/%s" .Release.Namespace (include "cronjob-exporter.name" .) | quote }}
+        {{- with .Values.serviceMonitor.relabelings }}
         {{- toYaml . | nindent 8 }}
-      {{- end }}
+        {{- end }}
 {{- end }}
