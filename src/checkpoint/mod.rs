@@ -22,7 +22,9 @@ use crate::ledger::{HISTORY_LENGTH, Saved};
 use crate::model::Uid;
 use crate::monitor::Monitor;
 
-const SAVE_INTERVAL: Duration = Duration::from_secs(15);
+const SAVE_INTERVAL: Duration = Duration::from_secs(25);
+/// Until a first save, a crash leaves no position to replay from.
+const FIRST_SAVE_AFTER: Duration = Duration::from_secs(5);
 const LAST_SAVE_TIMEOUT: Duration = Duration::from_secs(20);
 const PARALLEL_READS: usize = 4;
 const WRITE_ATTEMPTS: usize = 5;
@@ -82,11 +84,13 @@ impl Checkpoint {
     pub async fn keep(mut self, mut stop: watch::Receiver<()>) {
         let mut failing = false;
         let mut stopping = false;
+        let mut wait = FIRST_SAVE_AFTER;
         while !stopping {
-            stopping = tokio::time::timeout(SAVE_INTERVAL, stop.changed()).await.is_ok();
+            stopping = tokio::time::timeout(wait, stop.changed()).await.is_ok();
             if !self.monitor.health().ready {
                 continue;
             }
+            let started = Instant::now();
             let patience = if stopping { LAST_SAVE_TIMEOUT } else { Duration::MAX };
             let saved =
                 tokio::time::timeout(patience, self.save(stopping)).await.unwrap_or_else(|late| Err(late.into()));
@@ -96,6 +100,7 @@ impl Checkpoint {
                 _ => {}
             }
             self.monitor.note_checkpoint(failing);
+            wait = SAVE_INTERVAL.saturating_sub(started.elapsed()).max(FIRST_SAVE_AFTER);
         }
     }
 

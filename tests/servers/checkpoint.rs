@@ -64,7 +64,7 @@ fn runs_that_fail_during_a_restart_are_all_remembered() {
     }
 
     // The last deletions are settled and saved, and then nothing more is written.
-    pause_seconds(45);
+    pause_seconds(60);
     let written = || {
         (
             files.each_ref().map(|file| fs::metadata(file).unwrap().modified().unwrap()),
@@ -72,7 +72,7 @@ fn runs_that_fail_during_a_restart_are_all_remembered() {
         )
     };
     let quiet = written();
-    pause_seconds(17);
+    pause_seconds(27);
     assert_eq!(written(), quiet);
     assert_has(
         &cluster.command(&["metrics", &stores[1]]),
@@ -138,7 +138,7 @@ fn two_replicas_share_a_checkpoint_through_a_rolling_update() {
         assert!(!old.process.log().contains("cannot save"));
         FalseProblems::watch(replica, "steady")
     });
-    pause_seconds(17);
+    pause_seconds(27);
     cluster.stop(&["broken"]);
     for replica in &replicas {
         has_every_failure(&cluster, replica);

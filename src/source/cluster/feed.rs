@@ -127,7 +127,7 @@ impl Query {
     ) -> Result<(), ApiError> {
         let end = Instant::now() + duration;
         let mut frames = self.open_watch(api, *position, duration).await?;
-        while let Some(frame) = frames.next(end.saturating_duration_since(Instant::now()) + PATIENCE).await? {
+        while let Some(frame) = frames.next_batched(end.saturating_duration_since(Instant::now()) + PATIENCE).await? {
             match frame {
                 Frame::Error(code) => return Err(watch_error(code)),
                 Frame::Expired { .. } => return Err(watch_error(StatusCode::GONE.into())),

@@ -9,7 +9,7 @@ use http_body_util::BodyExt;
 use hyper::Response;
 use hyper::header::{CONTENT_ENCODING, DATE};
 use kube::client::Body;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::ApiError;
 use super::frames::{Decoder, Frame};
@@ -17,6 +17,9 @@ use crate::time::Time;
 
 /// Lists compress thirtyfold, so only this much is inflated at a time.
 const INFLATE_STEP: usize = 2048;
+/// After this much silence, what arrives is left to gather for a moment.
+const LULL: Duration = Duration::from_millis(1);
+const GATHERING: Duration = Duration::from_millis(200);
 
 pub(super) struct FrameStream {
     body: Body,
@@ -43,6 +46,15 @@ impl FrameStream {
 
     pub fn is_between_frames(&self) -> bool {
         self.decoder.is_complete()
+    }
+
+    /// As [`Self::next`]. Waking for each change of a busy watch would cost more than the change itself.
+    pub async fn next_batched(&mut self, patience: Duration) -> Result<Option<Frame>, ApiError> {
+        match self.next(LULL).await {
+            Err(ApiError::Timeout) => sleep(GATHERING).await,
+            ready => return ready,
+        }
+        self.next(patience).await
     }
 
     /// Nothing means a clean end. It fails if the server is silent for longer than `patience`.
