@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 
-use super::families::{FAMILIES, Family};
+use super::families::{FAMILIES, Family, Series};
 use crate::report::Report;
 
-const CHUNK_BYTES: usize = 60 << 10;
+const CHUNK_BYTES: usize = 48 << 10;
+const BATCH: usize = 32;
 
 /// Yields the text in chunks, so that a scrape never holds all of it.
 pub(super) struct Chunks {
@@ -41,15 +42,31 @@ impl Iterator for Chunks {
     type Item = Vec<u8>;
 
     fn next(&mut self) -> Option<Vec<u8>> {
-        let mut text = Vec::with_capacity(CHUNK_BYTES + CHUNK_BYTES / 16);
+        let mut text = Vec::with_capacity(CHUNK_BYTES + CHUNK_BYTES / 4);
         while let Some(family) = FAMILIES.get(self.family).filter(|_| text.len() < CHUNK_BYTES) {
-            let Some(report) = self.reports.get(self.report) else {
+            let batch = &self.reports[self.report..self.reports.len().min(self.report + BATCH)];
+            let identities = self.bounds[self.report..].array_windows().map(|&[from, to]| &self.identities[from..to]);
+            let mut out = Samples { text: &mut text, family, identity: &[], announced: &mut self.announced };
+            match family.series {
+                Series::Single(read) => {
+                    // Read together, their cache misses overlap. One by one, they are a third of a large scrape.
+                    let values: [_; BATCH] = std::array::from_fn(|index| read(batch.get(index)?));
+                    for (value, identity) in values.into_iter().zip(identities) {
+                        out.identity = identity;
+                        value.into_iter().for_each(|value| out.labelled(&[], value));
+                    }
+                }
+                Series::Labelled(write) => {
+                    for (report, identity) in batch.iter().zip(identities) {
+                        out.identity = identity;
+                        write(report, &mut out);
+                    }
+                }
+            }
+            self.report += batch.len();
+            if self.report == self.reports.len() {
                 (self.family, self.report, self.announced) = (self.family + 1, 0, false);
-                continue;
-            };
-            let identity = &self.identities[self.bounds[self.report]..self.bounds[self.report + 1]];
-            (family.write)(report, &mut Samples { text: &mut text, family, identity, announced: &mut self.announced });
-            self.report += 1;
+            }
         }
         Some(text).filter(|text| !text.is_empty())
     }
@@ -64,15 +81,6 @@ pub(super) struct Samples<'a> {
 }
 
 impl Samples<'_> {
-    pub fn value(&mut self, value: impl itoa::Integer) {
-        self.labelled(&[], value);
-    }
-
-    /// An unknown value is an absent series, never 0.
-    pub fn optional(&mut self, value: Option<impl itoa::Integer>) {
-        value.into_iter().for_each(|value| self.value(value));
-    }
-
     /// `labels` are the values of the family's labels, in order.
     pub fn labelled(&mut self, labels: &[&str], value: impl itoa::Integer) {
         self.labelled_and(labels, &[], value);

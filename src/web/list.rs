@@ -12,7 +12,8 @@ pub(super) fn render(view: &View, filter: &Filter) -> String {
     let matches = filter.apply(&view.reports);
     let shown = &matches[filter.offset.min(matches.len())..];
     let shown = &shown[..filter.limit.min(shown.len())];
-    let troubled = view.reports.iter().filter(|report| !report.is_healthy()).count();
+    let census = Census::of(view);
+    let troubled = census.states[0].1;
     let page_at = |offset| Filter { offset, ..filter.clone() }.link();
     let content = html! {
         h1 {
@@ -24,7 +25,7 @@ pub(super) fn render(view: &View, filter: &Filter) -> String {
                 (_, all) => { (troubled) " of " (all) " CronJobs have a problem" },
             }
         }
-        (form(view, filter))
+        (form(&census, filter))
         @if shown.is_empty() {
             p.muted { "Nothing matches." }
         } @else {
@@ -47,25 +48,40 @@ pub(super) fn render(view: &View, filter: &Filter) -> String {
     page("CronJobs", &view.health, content)
 }
 
-fn form(view: &View, filter: &Filter) -> Markup {
-    let mut namespaces: Vec<&str> = view.reports.iter().map(|report| report.cronjob.name.namespace.as_str()).collect();
-    namespaces.dedup();
+struct Census<'a> {
+    namespaces: Vec<&'a str>,
+    /// How many CronJobs are in each state, with `problem` first.
+    states: Vec<(&'static str, usize)>,
+}
+
+impl<'a> Census<'a> {
+    /// In one pass, since the reports of a large cluster do not fit in a CPU's cache.
+    fn of(view: &'a View) -> Self {
+        let mut census = Self { namespaces: Vec::new(), states: states().map(|state| (state, 0)).collect() };
+        for report in &view.reports {
+            census.namespaces.push(&report.cronjob.name.namespace);
+            census.states.iter_mut().for_each(|(state, count)| *count += usize::from(is_in_state(report, state)));
+        }
+        census.namespaces.dedup();
+        census
+    }
+}
+
+fn form(census: &Census, filter: &Filter) -> Markup {
     html! {
         form role="search" {
             label { "Search" input type="search" name="q" value=(filter.search); }
             label { "Namespace"
                 select name="namespace" {
                     option value="" { "all" }
-                    @for namespace in namespaces { option selected[namespace == filter.namespace] { (namespace) } }
+                    @for &namespace in &census.namespaces { option selected[namespace == filter.namespace] { (namespace) } }
                 }
             }
             label { "State"
                 select name="state" {
                     option value="" { "any" }
-                    @for state in states() {
-                        option value=(state) selected[state == filter.state] {
-                            (state) " (" (view.reports.iter().filter(|report| is_in_state(report, state)).count()) ")"
-                        }
+                    @for &(state, count) in &census.states {
+                        option value=(state) selected[state == filter.state] { (state) " (" (count) ")" }
                     }
                 }
             }

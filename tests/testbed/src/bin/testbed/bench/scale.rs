@@ -70,14 +70,20 @@ fn field(bytes: &[u8]) -> (&[u8], &[u8]) {
 /// With other namespaces and UIDs, of the same lengths.
 fn renamed(items: &[u8], copy: u8) -> Vec<u8> {
     let mut items = items.to_vec();
-    for at in 0..items.len().saturating_sub(24) {
+    for at in 0..items.len().saturating_sub(36) {
         if items[at..].starts_with(b"fleet0-") {
             items[at + 5] = b'0' + copy;
-        } else if [8, 13, 18, 23].iter().all(|offset| items[at + offset] == b'-') && items[at + 14] == b'4' {
+        } else if is_uid(&items[at..at + 36]) {
             items[at] = b'g' + copy;
         }
     }
     items
+}
+
+fn is_uid(bytes: &[u8]) -> bool {
+    let fits =
+        |(at, byte): (usize, &u8)| if [8, 13, 18, 23].contains(&at) { *byte == b'-' } else { byte.is_ascii_hexdigit() };
+    bytes.iter().enumerate().all(fits)
 }
 
 fn list(items: Vec<u8>) -> Vec<u8> {
