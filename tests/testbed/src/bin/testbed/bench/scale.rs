@@ -6,7 +6,7 @@ use testbed::api::{ADMIN_TOKEN, collection};
 use testbed::control_plane::ControlPlane;
 use testbed::fleet::Fleet;
 use testbed::http::{Server, date_header, get, respond, write_chunk, write_head};
-use testbed::wait::pause_seconds;
+use testbed::wait::{pause_seconds, wait_for};
 
 use super::contender::Contender;
 use super::{heading, median, median_millis, millis, row};
@@ -54,7 +54,9 @@ pub fn run(plane: &ControlPlane, fleet: &Fleet, binary: &Path) {
 fn real_items(plane: &ControlPlane, resource: &str) -> Vec<u8> {
     let headers =
         [("authorization", &*format!("Bearer {ADMIN_TOKEN}")), ("accept", "application/vnd.kubernetes.protobuf")];
-    let (_, body) = get(&format!("{}{}?resourceVersion=0", plane.api.url, collection(resource, "")), &headers).unwrap();
+    let url = format!("{}{}?resourceVersion=0", plane.api.url, collection(resource, ""));
+    // A server that has just started answers 429 until its cache is full.
+    let (_, body) = wait_for("a list", 120, || get(&url, &headers).filter(|(status, _)| *status == 200));
     let (_type, rest) = field(&body[4..]);
     let (list, _) = field(rest);
     field(list).1.to_vec()
