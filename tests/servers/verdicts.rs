@@ -52,7 +52,8 @@ fn deleted_pods_change_nothing_and_a_manual_run_clears_a_failure() {
     CronJob::new("done", "", Behaviour::Succeed).run_once(api);
     CronJob::new("broken", "", Behaviour::Fail).run_once(api);
     exporter.wait_for_problems("broken", &["failing:BackoffLimitExceeded"]);
-    let before = exporter.wait_until("a success", 60, |scrape| scrape.runs("done", "succeeded") == 1.0);
+    exporter.wait_until("a success", 60, |scrape| scrape.runs("done", "succeeded") == 1.0);
+    let before = caught_up(&exporter);
 
     api.made_by("pods", "done").iter().for_each(|pod| api.delete(&path_of("pods", pod)));
     wait_until("the Pods to go", 30, || api.made_by("pods", "done").is_empty());
@@ -64,7 +65,9 @@ fn deleted_pods_change_nothing_and_a_manual_run_clears_a_failure() {
 
     testbed::objects::change_behaviour(api, "default", "broken", Behaviour::Succeed);
     run(cluster.plane.client("kubectl").args(["create", "job", "rerun", "--from=cronjob/broken"]), "");
-    let scrape = exporter.wait_for_problems("broken", &[]);
+    exporter.wait_for_problems("broken", &[]);
+    // The CronJob's status can tell of the success before the Job does.
+    let scrape = caught_up(&exporter);
     assert_eq!((scrape.of("broken", "manual_runs_total"), scrape.runs("broken", "succeeded")), (Some(1.0), 0.0));
 
     let dump = run(
