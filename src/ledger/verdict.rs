@@ -162,20 +162,21 @@ impl Record {
                     if wait.reason == WaitReason::NoPods { now } else { now.min(context.pods.current_at) };
                 wait.since + settings.start_timeout <= seen_through
             });
-            let overrunning = limit.is_some_and(|limit| now - run.active_since > limit.seconds);
-            let problem = stuck.map(|wait| Problem::Stuck(wait.reason)).or(overrunning.then_some(Problem::Overrunning));
-            active.push(ActiveRun {
+            let shown = ActiveRun {
                 uid: run.uid,
                 name: activity.name,
                 slot: *slot,
                 since: run.active_since,
                 limit,
                 waiting,
-                problem: problem.filter(|_| self.counts(tracked)),
+                problem: None,
                 suspended: activity.suspended,
                 failed_pods: activity.failed_pods,
                 disruption: tracked.disruption,
-            });
+            };
+            let overrunning = shown.exceeded_limit(now).map(|_| Problem::Overrunning);
+            let problem = stuck.map(|wait| Problem::Stuck(wait.reason)).or(overrunning);
+            active.push(ActiveRun { problem: problem.filter(|_| self.counts(tracked)), ..shown });
         }
         active.sort_by_key(|run| run.since);
         active.into()

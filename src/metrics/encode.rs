@@ -49,7 +49,7 @@ impl Iterator for Chunks {
             let mut out = Samples { text: &mut text, family, identity: &[], announced: &mut self.announced };
             match family.series {
                 Series::Single(read) => {
-                    // Read together, their cache misses overlap. One by one, they are a third of a large scrape.
+                    // Read together, so that their cache misses can overlap.
                     let values: [_; BATCH] = std::array::from_fn(|index| read(batch.get(index)?));
                     for (value, identity) in values.into_iter().zip(identities) {
                         out.identity = identity;
