@@ -32,7 +32,9 @@ soak: release
 fuzz:
 	scripts/fuzz
 
+# The chart has copies, since Flux and `cp -r` lose symlinks.
 manifests: tools
+	cp dashboards/*.json deploy/helm/cronjob-exporter/files/dashboards/
 	scripts/render-manifests >deploy/manifests/cronjob-exporter.yaml
 
 # Static, as the image has it.

@@ -2,23 +2,48 @@ image:
   repository: cronjob-exporter
   # The chart's appVersion if empty.
   tag: ""
+  # Such as sha256:..., which then decides what is pulled.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+nameOverride: ""
 fullnameOverride: ""
+# Where the exporter runs, if not in the release's namespace.
+namespaceOverride: ""
+# For every object, and the Pods.
+commonLabels: {}
 
 # Namespaces to watch. If any are listed, the exporter gets Roles there and no ClusterRole.
 namespaces: []
 # A label selector for CronJobs, such as team=billing.
 selector: ""
-# CronJob labels that alerts carry as label_<name>, for routing.
+# Labels that alerts carry as label_<name>, for routing: the CronJob's, else an override's, else its Namespace's.
 copyLabels: []
+# Settings and labels for CronJobs that you cannot annotate. A change needs no restart.
+overrides: []
+#  - match: {namespace: "vendor-*", name: cleanup, selector: app=tracker}
+#    settings: {severity: critical, max-duration: 2h}
+#    labels: {team: platform}
 grace: 60s
 startTimeout: 15m
 # kube-controller-manager's zone, for CronJobs that name none. Inferred if empty.
 controllerTimeZone: ""
+# Names this cluster on the page and in its JSON.
+clusterName: ""
+# Where people reach the page, for links in alerts and dashboards. The first host of ingress or httpRoute if empty.
+externalUrl: ""
+# Links each run to your log store. It may hold {namespace}, {cronjob}, {job}, {from} and {to}.
+logsUrl: ""
+# Days of daily counts to keep, up to 400. 100 if empty.
+historyDays:
+# One log line for each slot or run that is settled.
+runLog: true
 # text or json.
 logFormat: text
 extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
 
 # Each replica sees everything. More than one adds a disruption budget.
 replicas: 1
@@ -34,6 +59,9 @@ rbac:
   # Pods and Events give the causes. Everything else works without them.
   pods: true
   events: true
+  # Namespaces give settings and labels to their CronJobs. Reading them takes a ClusterRole,
+  # so if this is empty it is on, unless namespaces are listed above.
+  namespaces:
 serviceAccount:
   create: true
   # The release's full name if empty.
@@ -52,16 +80,40 @@ auth:
 service:
   port: 9775
   annotations: {}
+# The page has no login of its own, and shows every CronJob. docs/install.md puts it behind one.
+ingress:
+  enabled: false
+  ingressClassName: ""
+  labels: {}
+  annotations: {}
+  hosts: []
+  # As in an Ingress. With any, links use https.
+  tls: []
+httpRoute:
+  enabled: false
+  labels: {}
+  annotations: {}
+  parentRefs: []
+  # Links use https.
+  hostnames: []
+  filters: []
+
 # prometheus.io annotations on the Pods, unless there is a ServiceMonitor.
 scrapeAnnotations: true
 serviceMonitor:
   enabled: false
   labels: {}
   interval: 30s
+  # Prometheus' own if empty.
+  scrapeTimeout: ""
   # How Prometheus checks the certificate, with tls.
   tlsConfig: {}
+  # With auth, the token to send, such as {credentials: {name: SECRET, key: token}}.
+  # If empty, Prometheus sends its own with bearerTokenFile, which OpenShift refuses.
+  authorization: {}
   # For a cluster label, say.
   relabelings: []
+  metricRelabelings: []
 prometheusRule:
   enabled: false
   labels: {}
@@ -82,15 +134,19 @@ networkPolicy:
 resources:
   requests:
     cpu: 10m
-    memory: 48Mi
+    memory: 64Mi
   limits:
     memory: 256Mi
+# The image runs as 65532. No user is fixed here, since OpenShift picks one.
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
   seccompProfile:
     type: RuntimeDefault
+containerSecurityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
 podAnnotations: {}
 podLabels: {}
 nodeSelector: {}

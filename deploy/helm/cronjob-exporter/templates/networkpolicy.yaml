@@ -1,7 +1,7 @@
 {{- if .Values.networkPolicy.enabled }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
-{{ include "cronjob-exporter.metadata" . }}
+{{ include "cronjob-exporter.metadata" (dict "root" .) }}
 spec:
   podSelector:
     matchLabels:

@@ -1,7 +1,7 @@
 {{- if gt (int .Values.replicas) 1 }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
-{{ include "cronjob-exporter.metadata" . }}
+{{ include "cronjob-exporter.metadata" (dict "root" .) }}
 spec:
   maxUnavailable: 1
   selector:

@@ -2,33 +2,137 @@
 {{- $name := include "cronjob-exporter.name" . }}
 {{- $globalName := include "cronjob-exporter.globalName" . }}
 
-{{- $read := list (dict "apiGroups" (list "batch") "resources" (list "cronjobs" "jobs") "verbs" (list "list" "watch")) }}
-{{- with compact (list (.Values.rbac.pods | ternary "pods" "") (.Values.rbac.events | ternary "events" "")) }}
-{{- $read = append $read (dict "apiGroups" (list "") "resources" . "verbs" (list "list" "watch")) }}
-{{- end }}
-{{- range .Values.namespaces | default (list "") }}
-{{- include "cronjob-exporter.role" (dict "root" $ "name" $globalName "namespace" . "rules" $read) }}
+{{- /* Reading what it reports on: a Role in each listed namespace, or else one ClusterRole. */}}
+{{- range $namespace := .Values.namespaces | default (list "") }}
+{{- $kind := empty $namespace | ternary "ClusterRole" "Role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+{{ include "cronjob-exporter.metadata" (dict "root" $ "name" $globalName "namespace" $namespace) }}
+rules:
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [list, watch]
+  {{- if $.Values.rbac.pods }}
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  {{- end }}
+  {{- if $.Values.rbac.events }}
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, watch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+{{ include "cronjob-exporter.metadata" (dict "root" $ "name" $globalName "namespace" $namespace) }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ $globalName }}
+subjects:
+  {{- include "cronjob-exporter.subject" $ | nindent 2 }}
 {{- end }}
 
+{{- /* Reading Namespaces. Only a ClusterRole can allow it, so an install for listed namespaces has to ask. */}}
+{{- if or .Values.rbac.namespaces (and (kindIs "invalid" .Values.rbac.namespaces) (empty .Values.namespaces)) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "cronjob-exporter.metadata" (dict "root" . "name" (print $globalName ":namespaces") "namespace" "") }}
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+    {{- with .Values.namespaces }}
+    resourceNames: {{ toJson . }}
+    {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+{{ include "cronjob-exporter.metadata" (dict "root" . "name" (print $globalName ":namespaces") "namespace" "") }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $globalName }}:namespaces
+subjects:
+  {{- include "cronjob-exporter.subject" . | nindent 2 }}
+{{- end }}
+
+{{- /* Writing the checkpoint: for each shard, one ConfigMap and its numbered parts. Nothing else can be written. */}}
 {{- if .Values.checkpoint.enabled }}
-{{- $configMaps := list }}
-{{- range $shard := until (int .Values.shards) }}
-{{- $head := gt (int $.Values.shards) 1 | ternary (printf "%s-state-shard%d" $name $shard) (printf "%s-state" $name) }}
-{{- $configMaps = append $configMaps $head }}
-{{- range until 32 }}{{ $configMaps = append $configMaps (printf "%s-%d" $head .) }}{{ end }}
-{{- end }}
-{{- $write := list (dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" $configMaps "verbs" (list "get" "create" "patch")) }}
-{{- include "cronjob-exporter.role" (dict "root" . "name" (printf "%s-state" $name) "namespace" .Release.Namespace "rules" $write) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "cronjob-exporter.metadata" (dict "root" . "name" (print $name "-state")) }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, create, patch]
+    resourceNames:
+      {{- range $shard := until (int .Values.shards) }}
+      {{- $head := gt (int $.Values.shards) 1 | ternary (print $name "-state-shard" $shard) (print $name "-state") }}
+      - {{ $head }}
+      {{- range $part := until 32 }}
+      - {{ $head }}-{{ $part }}
+      {{- end }}
+      {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+{{ include "cronjob-exporter.metadata" (dict "root" . "name" (print $name "-state")) }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}-state
+subjects:
+  {{- include "cronjob-exporter.subject" . | nindent 2 }}
 {{- end }}
 
+{{- /* Asking the API server whose token a client has sent, and whether it may get /metrics. */}}
 {{- if .Values.auth.enabled }}
-{{- $review := list
-  (dict "apiGroups" (list "authentication.k8s.io") "resources" (list "tokenreviews") "verbs" (list "create"))
-  (dict "apiGroups" (list "authorization.k8s.io") "resources" (list "subjectaccessreviews") "verbs" (list "create")) }}
-{{- include "cronjob-exporter.role" (dict "root" . "name" (printf "%s:auth" $globalName) "rules" $review) }}
-{{- with .Values.auth.readers }}
-{{- $scrape := list (dict "nonResourceURLs" (list "/metrics") "verbs" (list "get")) }}
-{{- include "cronjob-exporter.role" (dict "root" $ "name" (printf "%s:reader" $globalName) "rules" $scrape "subjects" .) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "cronjob-exporter.metadata" (dict "root" . "name" (print $globalName ":auth") "namespace" "") }}
+rules:
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+{{ include "cronjob-exporter.metadata" (dict "root" . "name" (print $globalName ":auth") "namespace" "") }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $globalName }}:auth
+subjects:
+  {{- include "cronjob-exporter.subject" . | nindent 2 }}
 {{- end }}
+
+{{- /* The right of auth.readers to get /metrics. The exporter itself does not have it. */}}
+{{- if and .Values.auth.enabled .Values.auth.readers }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "cronjob-exporter.metadata" (dict "root" . "name" (print $globalName ":reader") "namespace" "") }}
+rules:
+  - nonResourceURLs: [/metrics]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+{{ include "cronjob-exporter.metadata" (dict "root" . "name" (print $globalName ":reader") "namespace" "") }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $globalName }}:reader
+subjects:
+  {{- toYaml .Values.auth.readers | nindent 2 }}
 {{- end }}
 {{- end }}

@@ -1,10 +1,6 @@
 apiVersion: v1
 kind: Service
-{{ include "cronjob-exporter.metadata" . }}
-  {{- with .Values.service.annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+{{ include "cronjob-exporter.metadata" (dict "root" . "annotations" .Values.service.annotations) }}
 spec:
   selector:
     {{- include "cronjob-exporter.selector" . | nindent 4 }}

@@ -1,13 +1,6 @@
 {{- if .Values.serviceAccount.create }}
+{{- $name := include "cronjob-exporter.serviceAccount" . -}}
 apiVersion: v1
 kind: ServiceAccount
-metadata:
-  name: {{ include "cronjob-exporter.serviceAccount" . }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "cronjob-exporter.labels" . | nindent 4 }}
-  {{- with .Values.serviceAccount.annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+{{ include "cronjob-exporter.metadata" (dict "root" . "name" $name "annotations" .Values.serviceAccount.annotations) }}
 {{- end }}

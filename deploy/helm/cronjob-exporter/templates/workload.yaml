@@ -1,19 +1,13 @@
 {{- $name := include "cronjob-exporter.name" . }}
 {{- $sharded := gt (int .Values.shards) 1 }}
 {{- $scheme := empty .Values.tls.secretName | ternary "http" "https" }}
-{{- if and $sharded (ne (int .Values.replicas) 1) }}
-{{- fail "shards and replicas cannot be combined: each shard is one Pod" }}
-{{- end }}
-{{- if and .Values.auth.enabled (not .Values.tls.secretName) }}
-{{- fail "auth.enabled needs tls.secretName, or tokens would cross the network in the clear" }}
-{{- end }}
 {{- $annotations := deepCopy .Values.podAnnotations }}
 {{- if and .Values.scrapeAnnotations (not .Values.serviceMonitor.enabled) }}
 {{- $annotations = merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/port" "9775" "prometheus.io/scheme" $scheme) }}
 {{- end -}}
 apiVersion: apps/v1
 kind: {{ $sharded | ternary "StatefulSet" "Deployment" }}
-{{ include "cronjob-exporter.metadata" . }}
+{{ include "cronjob-exporter.metadata" (dict "root" .) }}
 spec:
   {{- if $sharded }}
   replicas: {{ .Values.shards }}
@@ -31,7 +25,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "cronjob-exporter.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "cronjob-exporter.selector" . | fromYaml) .Values.podLabels .Values.commonLabels | toYaml | nindent 8 }}
       {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -40,11 +34,13 @@ spec:
       serviceAccountName: {{ include "cronjob-exporter.serviceAccount" . }}
       # A Service called cronjob-exporter would otherwise set variables with the prefix of the flags.
       enableServiceLinks: false
+      {{- with .Values.podSecurityContext }}
       securityContext:
-        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
       containers:
         - name: exporter
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ include "cronjob-exporter.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
@@ -64,8 +60,26 @@ spec:
             {{- with .Values.controllerTimeZone }}
             - {{ printf "--controller-time-zone=%s" . | quote }}
             {{- end }}
+            {{- if .Values.overrides }}
+            - --config=/config/config.yaml
+            {{- end }}
+            {{- with include "cronjob-exporter.externalUrl" . }}
+            - {{ printf "--external-url=%s" . | quote }}
+            {{- end }}
+            {{- with .Values.logsUrl }}
+            - {{ printf "--logs-url=%s" . | quote }}
+            {{- end }}
+            {{- with .Values.clusterName }}
+            - {{ printf "--cluster-name=%s" . | quote }}
+            {{- end }}
+            {{- with .Values.historyDays }}
+            - --history-days={{ . }}
+            {{- end }}
+            {{- if not .Values.runLog }}
+            - --run-log=false
+            {{- end }}
             {{- if .Values.checkpoint.enabled }}
-            - --state-configmap={{ .Release.Namespace }}/{{ $name }}-state
+            - --state-configmap={{ include "cronjob-exporter.namespace" . }}/{{ $name }}-state
             {{- end }}
             {{- if $sharded }}
             - --shard=$(POD_NAME)
@@ -81,12 +95,17 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- if $sharded }}
+          {{- if or $sharded .Values.extraEnv }}
           env:
+            {{- if $sharded }}
             - name: POD_NAME
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.name
+            {{- end }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           {{- end }}
           ports:
             - name: http
@@ -100,18 +119,38 @@ spec:
             timeoutSeconds: 5
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
+          {{- with .Values.containerSecurityContext }}
           securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
-      {{- with .Values.tls.secretName }}
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          {{- if or .Values.overrides .Values.tls.secretName .Values.extraVolumeMounts }}
           volumeMounts:
+            {{- if .Values.overrides }}
+            # A folder, since the kubelet never updates a file that is mounted alone.
+            - {name: config, mountPath: /config, readOnly: true}
+            {{- end }}
+            {{- if .Values.tls.secretName }}
             - {name: tls, mountPath: /tls, readOnly: true}
+            {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          {{- end }}
+      {{- if or .Values.overrides .Values.tls.secretName .Values.extraVolumes }}
       volumes:
+        {{- if .Values.overrides }}
+        - name: config
+          configMap:
+            name: {{ $name }}-config
+        {{- end }}
+        {{- with .Values.tls.secretName }}
         - name: tls
           secret:
             secretName: {{ quote . }}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       {{- end }}
       {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" }}
       {{- with get $.Values $key }}
