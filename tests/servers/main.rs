@@ -8,5 +8,6 @@ mod checkpoint;
 mod dashboards;
 mod exposure;
 mod faults;
+mod kubelet;
 mod support;
 mod verdicts;

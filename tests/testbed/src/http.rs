@@ -14,9 +14,13 @@ pub fn agent(timeout: Duration) -> Agent {
     agent_with(timeout, TlsConfig::builder().disable_verification(true).build())
 }
 
+#[expect(deprecated, reason = "a second provider would be built into the exporter too")]
+fn crypto() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 fn agent_with(timeout: Duration, tls: TlsConfig) -> Agent {
-    #[expect(deprecated, reason = "a second provider would be built into the exporter too")]
-    rustls::crypto::ring::default_provider().install_default().ok();
+    crypto().install_default().ok();
     let config = Agent::config_builder().http_status_as_error(false).proxy(None).timeout_global(Some(timeout));
     config.tls_config(tls).max_idle_connections_per_host(10).build().into()
 }
@@ -105,6 +109,24 @@ impl Server {
             let mut reader = BufReader::new(stream);
             while Request::read(&mut reader).is_some_and(|request| handle(request, reader.get_mut()).is_ok()) {}
         })
+    }
+
+    /// Answers one request a connection, with a status and JSON or text. Also returns its certificate.
+    pub fn https(handle: impl Fn(&Request) -> (u16, String) + Send + Sync + 'static) -> (Self, String) {
+        let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_string()]).unwrap();
+        let key = rustls::pki_types::PrivatePkcs8KeyDer::from(issued.signing_key.serialize_der());
+        let config = rustls::ServerConfig::builder_with_provider(crypto().into());
+        let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+        let config = Arc::new(config.with_single_cert(vec![issued.cert.der().clone()], key.into()).unwrap());
+        let server = Self::tcp(move |socket| {
+            let mut stream = rustls::StreamOwned::new(rustls::ServerConnection::new(config.clone()).unwrap(), socket);
+            let Some(request) = Request::read(&mut BufReader::new(&mut stream)) else { return };
+            let (status, body) = handle(&request);
+            let kind = if body.starts_with('{') { "application/json" } else { "text/plain" };
+            let headers = format!("content-type: {kind}\r\ncontent-length: {}\r\nconnection: close", body.len());
+            stream.write_all(format!("HTTP/1.1 {status} Status\r\n{headers}\r\n\r\n{body}").as_bytes()).ok();
+        });
+        (server, issued.cert.pem())
     }
 
     pub fn url(&self) -> String {

@@ -7,7 +7,7 @@ use testbed::api::{Api, path};
 use testbed::control_plane::ControlPlane;
 use testbed::exporter::Exporter;
 use testbed::kubelet::{Kubelet, node_of};
-use testbed::objects::{Behaviour, CronJob, change_behaviour};
+use testbed::objects::{Behaviour, CronJob, change_behaviour, change_pod_behaviour};
 use testbed::process::{Process, free_port};
 use testbed::prometheus::{Prometheus, hurried, shipped_rules};
 use testbed::unix_now;
@@ -122,10 +122,7 @@ fn play(api: &Api) -> u64 {
     pause_seconds(90);
     // This run has taken three of its intervals, and ends well.
     for pod in api.made_by("pods", "slow-forbid") {
-        api.patch(
-            &testbed::api::path_of("pods", &pod),
-            serde_json::json!({ "metadata": { "annotations": { "testbed/behaviour": Behaviour::Succeed } } }),
-        );
+        change_pod_behaviour(api, &pod, Behaviour::Succeed);
     }
     api.suspend("default", "resumed", false);
     pause_seconds(110);
