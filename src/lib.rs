@@ -12,6 +12,7 @@ pub mod cli;
 pub mod explain;
 pub mod json;
 pub mod ledger;
+pub mod logs_url;
 pub mod metrics;
 pub mod model;
 pub mod monitor;

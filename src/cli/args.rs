@@ -8,6 +8,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use kube::core::Selector;
 
 use crate::check::Check;
+use crate::logs_url::LogsUrl;
 use crate::model::Name;
 use crate::source::{CopiedLabel, parse_selector};
 use crate::time::{Seconds, Time, parse_duration, parse_time};
@@ -141,6 +142,10 @@ pub struct Common {
     /// Keep a checkpoint in ConfigMaps whose names start with NAME
     #[arg(long, global = true, help_heading = "Checkpoint", value_name = "NAMESPACE/NAME", value_parser = qualified_name)]
     pub state_configmap: Option<Name>,
+
+    /// Link each run to your log store: a URL with {namespace}, {cronjob}, {job}, {from} and {to}
+    #[arg(long, global = true, help_heading = "Links", value_name = "TEMPLATE")]
+    pub logs_url: Option<LogsUrl>,
 
     /// The format of log lines
     #[arg(long, global = true, help_heading = "Logs", value_name = "FORMAT", value_enum, default_value_t)]
