@@ -34,14 +34,19 @@ jobs:
           registry: ${{ env.REGISTRY }}
           username: ${{ github.actor }}
           password: ${{ github.token }}
-      - name: Build the image, and take the binary from it
+      - name: Build the image, and the binary for download
         run: |
           version="${GITHUB_REF_NAME#v}"
           image="$REGISTRY/${GITHUB_REPOSITORY,,}:$version-$ARCH"
           docker build --tag "$image" .
           test "$(docker run --rm "$image" --version)" = "cronjob-exporter $version"
           docker push "$image"
-          docker cp "$(docker create "$image"):/cronjob-exporter" .
+          docker build --target binary --output . .
+          test "$(./cronjob-exporter --version)" = "cronjob-exporter $version"
+          if grep --quiet --text nsswitch.conf cronjob-exporter; then
+            echo "the binary would load the host's name service modules" >&2
+            exit 1
+          fi
           tar -czf "cronjob-exporter-$version-linux-$ARCH.tar.gz" cronjob-exporter LICENSE
       - uses: actions/upload-artifact@v4
         with:
@@ -67,7 +72,7 @@ jobs:
           username: ${{ github.actor }}
           password: ${{ github.token }}
       - uses: azure/setup-helm@v4
-      - name: Publish the image, the chart and the binaries
+      - name: Publish the image, the chart, the binaries and the krew manifest
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
@@ -80,5 +85,6 @@ jobs:
             deploy/helm/cronjob-exporter/values.yaml
           helm package deploy/helm/cronjob-exporter --version "$version" --app-version "$version" --destination dist
           helm push "dist/cronjob-exporter-$version.tgz" "oci://$REGISTRY/${GITHUB_REPOSITORY_OWNER,,}/charts"
+          scripts/krew-manifest "$version" "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" dist >dist/cronjobs.yaml
           (cd dist && sha256sum -- * >../SHA256SUMS)
           gh release create "$GITHUB_REF_NAME" --generate-notes dist/* SHA256SUMS
