@@ -31,17 +31,6 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch]
----
-# Source: cronjob-exporter/templates/rbac.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: "cronjob-exporter:cronjob-exporter:namespaces"
-  labels:
-    app.kubernetes.io/instance: cronjob-exporter
-    app.kubernetes.io/name: cronjob-exporter
-    app.kubernetes.io/version: 0.2.0
-rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
@@ -59,24 +48,6 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: cronjob-exporter:cronjob-exporter
-subjects:
-  - kind: ServiceAccount
-    name: "cronjob-exporter"
-    namespace: "cronjob-exporter"
----
-# Source: cronjob-exporter/templates/rbac.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: "cronjob-exporter:cronjob-exporter:namespaces"
-  labels:
-    app.kubernetes.io/instance: cronjob-exporter
-    app.kubernetes.io/name: cronjob-exporter
-    app.kubernetes.io/version: 0.2.0
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: cronjob-exporter:cronjob-exporter:namespaces
 subjects:
   - kind: ServiceAccount
     name: "cronjob-exporter"

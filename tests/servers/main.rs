@@ -4,6 +4,7 @@ mod alerts;
 mod browser;
 mod causes;
 mod chart;
+mod chart_values;
 mod checkpoint;
 mod dashboards;
 mod exposure;

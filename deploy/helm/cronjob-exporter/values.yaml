@@ -59,9 +59,8 @@ rbac:
   # Pods and Events give the causes. Everything else works without them.
   pods: true
   events: true
-  # Namespaces give settings and labels to their CronJobs. Reading them takes a ClusterRole,
-  # so if this is empty it is on, unless namespaces are listed above.
-  namespaces:
+  # Namespaces give settings and labels to their CronJobs.
+  namespaces: true
 serviceAccount:
   create: true
   # The release's full name if empty.

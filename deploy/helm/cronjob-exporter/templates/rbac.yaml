@@ -23,6 +23,15 @@ rules:
     resources: [events]
     verbs: [list, watch]
   {{- end }}
+  {{- if $.Values.rbac.namespaces }}
+  - apiGroups: [""]
+    resources: [namespaces]
+    {{- if $namespace }}
+    verbs: [get] # All that a Role can allow, and only of its own Namespace.
+    {{- else }}
+    verbs: [list, watch]
+    {{- end }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
@@ -33,31 +42,6 @@ roleRef:
   name: {{ $globalName }}
 subjects:
   {{- include "cronjob-exporter.subject" $ | nindent 2 }}
-{{- end }}
-
-{{- /* Reading Namespaces. Only a ClusterRole can allow it, so an install for listed namespaces has to ask. */}}
-{{- if or .Values.rbac.namespaces (and (kindIs "invalid" .Values.rbac.namespaces) (empty .Values.namespaces)) }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-{{ include "cronjob-exporter.metadata" (dict "root" . "name" (print $globalName ":namespaces") "namespace" "") }}
-rules:
-  - apiGroups: [""]
-    resources: [namespaces]
-    verbs: [list, watch]
-    {{- with .Values.namespaces }}
-    resourceNames: {{ toJson . }}
-    {{- end }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-{{ include "cronjob-exporter.metadata" (dict "root" . "name" (print $globalName ":namespaces") "namespace" "") }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: {{ $globalName }}:namespaces
-subjects:
-  {{- include "cronjob-exporter.subject" . | nindent 2 }}
 {{- end }}
 
 {{- /* Writing the checkpoint: for each shard, one ConfigMap and its numbered parts. Nothing else can be written. */}}
