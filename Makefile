@@ -4,7 +4,7 @@ EXPORTER := target/$(HOST)/release/cronjob-exporter
 # The tests with real servers mostly wait, so more of them run at once than there are cores.
 TEST_THREADS ?= 5
 
-.PHONY: demo test lint bench accuracy soak fuzz manifests tools test-tools release
+.PHONY: demo test lint bench dashboard-bench accuracy soak fuzz manifests tools test-tools release
 
 demo: tools
 	cargo build --locked --workspace
@@ -26,8 +26,8 @@ lint: test-tools
 bench accuracy: release
 	target/testbed/testbed --exporter $(EXPORTER) $@ $(if $(KSM),--ksm $(KSM)) $(ARGS)
 
-soak: release
-	target/testbed/testbed --exporter $(EXPORTER) soak $(ARGS)
+soak dashboard-bench: release
+	target/testbed/testbed --exporter $(EXPORTER) $@ $(ARGS)
 
 fuzz:
 	scripts/fuzz

@@ -48,11 +48,17 @@ impl Prometheus {
             "scrape_configs": jobs.iter().map(job).collect::<Vec<_>>(),
             "alerting": { "alertmanagers": [{ "static_configs": [{ "targets": targets(alertmanager.map(|it| it.port).as_slice()) }] }] },
         });
-        let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
-        fs::write(folder.path().join("prometheus.yaml"), config.to_string()).unwrap();
+        let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("rules.yaml"), rules).unwrap();
+        Self::start_in(folder, &config, &[])
+    }
+
+    /// Serves the blocks that the folder has under `data`, if any.
+    pub fn start_in(folder: TempDir, config: &Value, flags: &[&str]) -> Self {
+        let port = free_port();
+        fs::write(folder.path().join("prometheus.yaml"), config.to_string()).unwrap();
         let mut command = tool("prometheus");
-        command.current_dir(&folder).args(["--config.file=prometheus.yaml", "--storage.tsdb.path=data"]);
+        command.current_dir(&folder).args(["--config.file=prometheus.yaml", "--storage.tsdb.path=data"]).args(flags);
         let process =
             Process::start(command.arg(format!("--web.listen-address=127.0.0.1:{port}")), &folder.path().join("log"));
         let url = format!("http://127.0.0.1:{port}");

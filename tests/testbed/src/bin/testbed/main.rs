@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod bench;
+mod dashboard_bench;
 mod demo;
 mod peer;
 mod soak;
@@ -27,6 +28,8 @@ enum Command {
     Demo,
     /// Measure time and memory
     Bench(bench::Options),
+    /// Time the overview dashboard's queries on a day of samples
+    DashboardBench(dashboard_bench::Options),
     /// Play the same scenarios to this exporter's rules and to the usual kube-state-metrics ones
     Accuracy {
         /// A kube-state-metrics 2.18 binary
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
     let ran = std::panic::catch_unwind(|| match command {
         Command::Demo => demo::run(&exporter),
         Command::Bench(options) => bench::run(&exporter, &options),
+        Command::DashboardBench(options) => dashboard_bench::run(&options),
         Command::Accuracy { ksm } => accuracy::run(&exporter, &ksm),
         Command::Soak { minutes, seed } => soak::run(&exporter, minutes, seed),
     });
