@@ -170,11 +170,13 @@ fn daylight_saving(fields: &Fields, schedule: &Schedule, now: Time) -> Option<Fo
         .following(timestamp(now))
         .take_while(|shift| fields.hours.count_ones() < 24 && shift.timestamp() < timestamp(now + YEAR));
     let mut affected = shifts.filter_map(|shift| {
-        let at = shift.timestamp().as_second();
+        let at = Time::from_unix(shift.timestamp().as_second());
         let [before, after] = [schedule.zone.to_offset(timestamp(at - 1)), shift.offset()]
             .map(|offset| at + Seconds::from(offset.seconds()));
-        let wall =
-            (before.min(after)..before.max(after)).step_by(MINUTE as usize).find(|&wall| fields.matches_wall(wall))?;
+        let wall = (0..(after - before).abs())
+            .step_by(MINUTE as usize)
+            .map(|seconds| before.min(after) + seconds)
+            .find(|&wall| fields.matches_wall(wall))?;
         Some(format!(
             "{} the slot at {}",
             if after > before { "drops" } else { "doubles" },
@@ -210,7 +212,7 @@ fn replace_too_slow(report: &Report, schedule: &Schedule, now: Time) -> Option<F
     }
     let slots: Vec<Time> = schedule.slots(now).take(SLOTS_COMPARED).collect();
     let interval = slots.windows(2).map(|pair| pair[1] - pair[0]).min()?;
-    let replaced = report.history.entries().iter().any(|entry| entry.failure == Some(FailureReason::Replaced));
+    let replaced = report.history.recent.latest().iter().any(|entry| entry.reason == Some(FailureReason::Replaced));
     // One look at a cluster shows no replaced Job, only slots that started and a success that never came.
     let success_owed_after = report.last_success.unwrap_or_default().max(report.owed_since);
     let none_finishes = report.consecutive_failures == 0

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::ledger::HistoryEntry;
+use crate::history::Entry as Record;
 use crate::model::{Concurrency, Disruption, FailureReason, WaitReason};
 use crate::monitor::Health;
 use crate::report::{ActiveRun, Outcome, ProblemKind, Report};
@@ -96,7 +96,7 @@ impl<'a> CronJob<'a> {
         Self {
             namespace: &cronjob.name.namespace,
             name: &cronjob.name.name,
-            state: report.state(),
+            state: report.state().name(),
             healthy: report.is_healthy(),
             problems: report
                 .problems
@@ -120,8 +120,8 @@ impl<'a> CronJob<'a> {
             skipped_runs: report.skipped,
             consecutive_failures: report.consecutive_failures,
             usual_duration_seconds: report.usual_duration,
-            orphaned_pods: report.orphaned_pods.iter().map(|name| name.as_str()).collect(),
-            invalid_annotations: cronjob.settings.invalid.iter().map(|annotation| annotation.name()).collect(),
+            orphaned_pods: report.notes.orphaned_pods.iter().map(|name| name.as_str()).collect(),
+            invalid_annotations: report.invalid_annotations().map(|annotation| annotation.name()).collect(),
             active_runs: report.active.iter().map(Run::new).collect(),
             history: report.recent().into_iter().map(Entry::new).collect(),
         }
@@ -141,14 +141,14 @@ impl<'a> Run<'a> {
 }
 
 impl Entry {
-    fn new(entry: HistoryEntry) -> Self {
+    fn new(entry: Record) -> Self {
         Self {
             time: timestamp(entry.time),
             manual: entry.manual,
             outcome: entry.outcome.map_or("active", Outcome::name),
             duration_seconds: entry.duration,
-            reason: entry.failure,
-            disruption: entry.disruption,
+            reason: entry.reason,
+            disruption: entry.disruption(),
         }
     }
 }

@@ -10,6 +10,7 @@ pub mod check;
 pub mod checkpoint;
 pub mod cli;
 pub mod explain;
+pub mod history;
 pub mod json;
 pub mod ledger;
 pub mod logs_url;

@@ -1,26 +1,152 @@
 //! Instants and durations in whole seconds, as Kubernetes keeps them.
 
-use jiff::Timestamp;
+use std::fmt;
+use std::num::NonZeroI64;
+use std::ops::{Add, Sub};
 
-/// Seconds since the Unix epoch.
-pub type Time = i64;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+/// An instant. Two instants differ by [`Seconds`], and cannot be added.
+///
+/// It holds Unix seconds plus a bias. That keeps it from being 0, so an `Option<Time>` takes no more room.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(NonZeroI64);
 pub type Seconds = i64;
+
+impl Time {
+    /// Earlier than anything that a cluster reports.
+    pub const EPOCH: Self = Self::new(0);
+    const BIAS: i64 = 1 << 62;
+
+    const fn new(seconds: i64) -> Self {
+        Self(NonZeroI64::new(seconds + Self::BIAS).expect("no instant is that early"))
+    }
+
+    /// Kept between the epoch and [`END_OF_TIME`].
+    pub const fn from_unix(seconds: i64) -> Self {
+        Self::new(if seconds < 0 {
+            0
+        } else if seconds > END_OF_TIME.unix() {
+            END_OF_TIME.unix()
+        } else {
+            seconds
+        })
+    }
+
+    pub const fn unix(self) -> i64 {
+        self.0.get() - Self::BIAS
+    }
+
+    /// What a clock in the zone is ahead of UTC at this instant.
+    pub fn offset_in(self, zone: &TimeZone) -> Seconds {
+        zone.to_offset(timestamp(self)).seconds().into()
+    }
+}
+
+impl Default for Time {
+    fn default() -> Self {
+        Self::EPOCH
+    }
+}
+
+impl Add<Seconds> for Time {
+    type Output = Self;
+
+    fn add(self, seconds: Seconds) -> Self {
+        Self::new(self.unix() + seconds)
+    }
+}
+
+impl Sub<Seconds> for Time {
+    type Output = Self;
+
+    fn sub(self, seconds: Seconds) -> Self {
+        Self::new(self.unix() - seconds)
+    }
+}
+
+impl Sub for Time {
+    type Output = Seconds;
+
+    fn sub(self, earlier: Self) -> Seconds {
+        self.unix() - earlier.unix()
+    }
+}
+
+/// RFC 3339, in UTC.
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(&timestamp(*self), f)
+    }
+}
+
+impl fmt::Debug for Time {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// A calendar date, as the number of days since 1970-01-01.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Date(pub i32);
+
+impl Date {
+    pub fn of(time: Time, zone: &TimeZone) -> Self {
+        Self((time.unix() + time.offset_in(zone)).div_euclid(DAY) as i32)
+    }
+
+    pub fn civil(self) -> jiff::civil::Date {
+        TimeZone::UTC.to_datetime(timestamp(Time::new(i64::from(self.0) * DAY))).date()
+    }
+
+    /// Its first instant in the zone.
+    pub fn start(self, zone: &TimeZone) -> Time {
+        zone.to_timestamp(self.civil().into()).map_or(END_OF_TIME, |start| Time::from_unix(start.as_second()))
+    }
+}
+
+impl Add<i32> for Date {
+    type Output = Self;
+
+    fn add(self, days: i32) -> Self {
+        Self(self.0 + days)
+    }
+}
+
+impl Sub<i32> for Date {
+    type Output = Self;
+
+    fn sub(self, days: i32) -> Self {
+        Self(self.0 - days)
+    }
+}
+
+/// `2027-01-12`.
+impl fmt::Display for Date {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(&self.civil(), f)
+    }
+}
+
+impl fmt::Debug for Date {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
 
 pub const MINUTE: Seconds = 60;
 pub const HOUR: Seconds = 60 * MINUTE;
 pub const DAY: Seconds = 24 * HOUR;
+pub const WEEK: Seconds = 7 * DAY;
 pub const YEAR: Seconds = 365 * DAY;
 
 /// 9999-12-01. Instants are clamped to it, so that adding a duration can never overflow.
-pub const END_OF_TIME: Time = 253_399_622_400;
+pub const END_OF_TIME: Time = Time::new(253_399_622_400);
 /// The longest duration in a flag or an annotation.
 pub const MAX_DURATION: Seconds = 100 * YEAR;
 
 const NANOS: i128 = 1_000_000_000;
-
-pub fn clamp(time: Time) -> Time {
-    time.clamp(0, END_OF_TIME)
-}
 
 /// The last success and the newest slot never go back, so one from the far future would hide every later problem.
 pub fn is_believable(time: Time, now: Time) -> bool {
@@ -28,13 +154,13 @@ pub fn is_believable(time: Time, now: Time) -> bool {
 }
 
 pub fn timestamp(time: Time) -> Timestamp {
-    Timestamp::from_second(clamp(time)).unwrap_or_default()
+    Timestamp::from_second(Time::from_unix(time.unix()).unix()).unwrap_or_default()
 }
 
 /// Reads an RFC 3339 time.
 pub fn parse_time(text: &str) -> Result<Time, String> {
     match text.parse::<Timestamp>() {
-        Ok(time) => Ok(clamp(time.as_second())),
+        Ok(time) => Ok(Time::from_unix(time.as_second())),
         // The last hours of year 9999 are beyond jiff, and a common way to write "never".
         Err(_) if text.starts_with("9999-12-3") => Ok(END_OF_TIME),
         Err(_) => Err(format!("{text:.40?} is not a time such as 2027-01-12T10:30:00Z")),
@@ -170,12 +296,13 @@ mod tests {
 
     #[test]
     fn what_has_happened_is_never_in_the_future() {
-        assert_eq!([ago(100, 160), ago(103, 100), relative(103, 100)], ["1m ago", "0s ago", "in 3s"]);
+        assert_eq!([ago(Time::new(100), Time::new(160)), ago(Time::new(103), Time::new(100))], ["1m ago", "0s ago"]);
+        assert_eq!(relative(Time::new(103), Time::new(100)), "in 3s");
     }
 
     #[test]
     fn far_times_are_clamped() {
         assert_eq!(parse_time("9999-12-31T23:59:59Z"), Ok(END_OF_TIME));
-        assert_eq!(parse_time("0001-01-01T00:00:00Z"), Ok(0));
+        assert_eq!(parse_time("0001-01-01T00:00:00Z"), Ok(Time::EPOCH));
     }
 }

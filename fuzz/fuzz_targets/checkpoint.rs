@@ -4,7 +4,7 @@ use std::io::Write;
 
 use cronjob_exporter::checkpoint::format::{Encoder, decode};
 use cronjob_exporter::ledger::{Ledger, Scope};
-use cronjob_exporter::source::{Intake, files};
+use cronjob_exporter::source::{Converter, files};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
@@ -25,7 +25,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     files::read_stream(CRONJOB, &mut objects).unwrap();
     for _ in 0..2 {
         contents.cronjobs.iter().for_each(|saved| ledger.merge(saved.clone()));
-        ledger.observe(Scope(0), Intake::default().observation(&objects[0], false, NOW).unwrap(), NOW);
+        ledger.observe(Scope(0), Converter::default().observation(&objects[0], false, NOW).unwrap(), NOW);
         ledger.advance(Scope(0), NOW);
     }
 });

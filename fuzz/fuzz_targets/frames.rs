@@ -2,7 +2,7 @@
 
 use cronjob_exporter::ledger::{Ledger, Scope};
 use cronjob_exporter::model::Resource;
-use cronjob_exporter::source::Intake;
+use cronjob_exporter::source::Converter;
 use cronjob_exporter::source::cluster::frames::{Decoder, Frame};
 use cronjob_exporter::source::wire::Object;
 
@@ -27,10 +27,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for decoder in [Decoder::for_list, Decoder::for_watch] {
         assert_eq!(frames(decoder(), bytes, 3), frames(decoder(), bytes, usize::MAX));
     }
-    let (intake, mut ledger) = (Intake::default(), Ledger::new(1, None));
+    let (converter, mut ledger) = (Converter::default(), Ledger::new(1, None));
     let objects = Resource::ALL.iter().filter_map(|&resource| Object::decode(resource, bytes).ok());
     objects
-        .filter_map(|object| intake.observation(&object, false, NOW))
+        .filter_map(|object| converter.observation(&object, false, NOW))
         .for_each(|seen| ledger.observe(Scope(0), seen, NOW));
     ledger.advance(Scope(0), NOW);
 });

@@ -18,7 +18,7 @@ use tracing::{debug, info, warn};
 use self::format::{Encoder, Positions, Unreadable};
 pub use self::store::{BUCKETS, Store, bucket_uids};
 use self::store::{Part, Stored, Version};
-use crate::ledger::{HISTORY_LENGTH, Saved};
+use crate::ledger::Snapshot;
 use crate::model::Uid;
 use crate::monitor::Monitor;
 
@@ -194,28 +194,28 @@ impl Checkpoint {
     }
 
     /// A bucket at a time, so that the ledger is never copied whole and a scrape never waits for long.
-    async fn cronjobs(&self, bucket: u64) -> Vec<Saved> {
+    async fn cronjobs(&self, bucket: u64) -> Vec<Snapshot> {
         yield_now().await;
-        self.monitor.update(|ledger| ledger.saved(bucket_uids(bucket)))
+        self.monitor.update(|ledger| {
+            let all = ledger.saved_refs().into_iter().filter_map(|key| ledger.snapshot(&key));
+            all.filter(|snapshot| bucket_uids(bucket).contains(&snapshot.uid)).collect()
+        })
     }
 
     async fn encode(&self, part: &Part, positions: &Positions) -> Result<Vec<u8>> {
-        for entries in [HISTORY_LENGTH, 10, 3, 0] {
-            let mut encoder = Encoder::new(positions);
-            for bucket in part.buckets.clone() {
-                encoder =
-                    encoder.with(self.cronjobs(bucket).await.into_iter().map(|saved| saved.with_history(entries)));
-            }
-            let bytes = encoder.finish();
-            if bytes.len() <= self.store.max_bytes() {
-                return Ok(bytes);
-            }
+        let mut encoder = Encoder::new(positions);
+        for bucket in part.buckets.clone() {
+            encoder = encoder.with(self.cronjobs(bucket).await);
+        }
+        let bytes = encoder.finish();
+        if bytes.len() <= self.store.max_bytes() {
+            return Ok(bytes);
         }
         bail!("it is too large; use more shards")
     }
 }
 
-fn absorb(monitor: &Monitor, cronjobs: Vec<Saved>, version: Version) -> Known {
+fn absorb(monitor: &Monitor, cronjobs: Vec<Snapshot>, version: Version) -> Known {
     let known = Known { version, fingerprint: Fingerprint::default().with(&cronjobs).0.finish() };
     monitor.update(|ledger| cronjobs.into_iter().for_each(|saved| ledger.merge(saved)));
     known

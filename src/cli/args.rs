@@ -8,6 +8,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use kube::core::Selector;
 
 use crate::check::Check;
+use crate::history;
 use crate::logs_url::LogsUrl;
 use crate::model::Name;
 use crate::source::{CopiedLabel, parse_selector};
@@ -146,6 +147,9 @@ pub struct Common {
     /// Link each run to your log store: a URL with {namespace}, {cronjob}, {job}, {from} and {to}
     #[arg(long, global = true, help_heading = "Links", value_name = "TEMPLATE")]
     pub logs_url: Option<LogsUrl>,
+    /// How many days of history to keep; the last 35 always are
+    #[arg(long, global = true, help_heading = "Checkpoint", value_name = "DAYS", default_value_t = history::DEFAULT_DAYS, value_parser = clap::value_parser!(u16).range(1..=i64::from(history::MAX_DAYS)))]
+    pub history_days: u16,
 
     /// The format of log lines
     #[arg(long, global = true, help_heading = "Logs", value_name = "FORMAT", value_enum, default_value_t)]

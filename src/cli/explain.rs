@@ -40,7 +40,7 @@ pub async fn run(mut flags: Common, target: &str, with_logs: bool, out: &mut imp
     let now = view.health.now.unwrap_or_default();
     print(report, &Explanation::new(report, &evidence, now), now, out)?;
     if with_logs {
-        let container = report.newest_failure().and_then(|failure| evidence.failed_container(failure.run));
+        let container = report.notes.failure.as_ref().and_then(|failure| evidence.failed_container(failure.run));
         match (&input.api, container) {
             (None, _) => writeln!(out, "\nLogs need a cluster, not files.")?,
             (_, None) => writeln!(out, "\nNo logs: no failed run has a Pod left.")?,

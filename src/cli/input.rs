@@ -6,27 +6,28 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::try_join_all;
-use jiff::tz::TimeZone;
 use kube::core::SelectorExt;
 use tracing::warn;
 
 use super::args::Common;
 use super::terminal::Progress;
 use crate::checkpoint::{Checkpoint, Store};
+use crate::ledger::Config;
 use crate::model::Settings;
 use crate::monitor::Monitor;
 use crate::report::Report;
 use crate::schedule::Zones;
 use crate::source::cluster::{Api, Credentials, Follower};
 use crate::source::wire::Object;
-use crate::source::{Intake, Shard, files};
+use crate::source::{Converter, Shard, files};
+use crate::time::Time;
 
 pub struct Input {
     pub monitor: Arc<Monitor>,
-    pub intake: Arc<Intake>,
+    pub converter: Arc<Converter>,
     /// None for files.
     pub api: Option<Arc<Api>>,
-    controller_zone: Option<TimeZone>,
+    config: Config,
     flags: Common,
 }
 
@@ -39,22 +40,24 @@ impl Input {
             "give --state-file or --state-configmap, not both"
         );
         ensure!(!from_files || flags.state_configmap.is_none(), "--state-configmap needs a cluster, not -f");
-        let intake = intake(&flags)?;
-        let controller_zone = flags.controller_time_zone.as_deref().map(|name| intake.zones.get(name)).transpose();
+        let converter = converter(&flags)?;
+        let controller_zone = flags.controller_time_zone.as_deref().map(|name| converter.zones.get(name)).transpose();
         let controller_zone = controller_zone.context("--controller-time-zone")?;
         // A shard that is left with no namespace still watches one, and drops all that it sees there.
         let mut namespaces: Vec<String> =
-            flags.namespace.iter().filter(|namespace| intake.owns(namespace)).cloned().collect();
+            flags.namespace.iter().filter(|namespace| converter.owns(namespace)).cloned().collect();
         namespaces.extend(flags.namespace.first().filter(|_| namespaces.is_empty()).cloned());
         let api = if from_files { None } else { Some(Arc::new(Api::connect(flags.credentials()).await?)) };
-        let monitor = Arc::new(Monitor::new(namespaces, controller_zone.clone()));
-        Ok(Self { monitor, intake: Arc::new(intake), api, controller_zone, flags })
+        let config =
+            Config { namespaces, controller_zone, zones: converter.zones.clone(), history_days: flags.history_days };
+        let monitor = Arc::new(Monitor::new(config.clone()));
+        Ok(Self { monitor, converter: Arc::new(converter), api, config, flags })
     }
 
     pub fn followers(&self) -> Vec<Follower> {
         let selector = self.flags.selector.as_ref().map(ToString::to_string).unwrap_or_default();
         let follow = |api: &Arc<Api>, scope| {
-            Follower::new(api.clone(), self.monitor.clone(), scope, self.intake.clone(), selector.clone())
+            Follower::new(api.clone(), self.monitor.clone(), scope, self.converter.clone(), selector.clone())
         };
         self.api.iter().flat_map(|api| self.monitor.scopes().map(move |scope| follow(api, scope))).collect()
     }
@@ -63,7 +66,7 @@ impl Input {
         let config_maps = || {
             let mut name = self.flags.state_configmap.clone()?;
             // Shards that shared ConfigMaps would each drop the others' CronJobs.
-            name.name.extend(self.intake.shard.map(|shard| format!("-shard{}", shard.index)));
+            name.name.extend(self.converter.shard.map(|shard| format!("-shard{}", shard.index)));
             Some(Store::ConfigMaps(self.api.clone()?, name))
         };
         let store = self.flags.state_file.clone().map(Store::File).or_else(config_maps)?;
@@ -110,9 +113,8 @@ impl Input {
 
     /// A report of its own for each manifest that a later one of the same name has replaced.
     pub fn shadowed_reports(&self, objects: &[Object]) -> Vec<Arc<Report>> {
-        let namespaces: Vec<String> = self.monitor.scopes().filter_map(|scope| self.monitor.namespace(scope)).collect();
         let alone = |object| {
-            let monitor = Monitor::new(namespaces.clone(), self.controller_zone.clone());
+            let monitor = Monitor::new(self.config.clone());
             self.settle(&monitor, std::slice::from_ref(object));
             monitor.view().reports
         };
@@ -138,13 +140,13 @@ impl Input {
     }
 
     fn settle(&self, monitor: &Monitor, objects: &[Object]) {
-        let now = self.flags.at.unwrap_or_else(|| jiff::Timestamp::now().as_second());
+        let now = self.flags.at.unwrap_or_else(|| Time::from_unix(jiff::Timestamp::now().as_second()));
         for scope in monitor.scopes() {
             let namespace = monitor.namespace(scope);
             let in_scope = objects
                 .iter()
                 .filter(|object| namespace.as_ref().is_none_or(|name| *name == object.metadata().namespace));
-            let observations = in_scope.filter_map(|object| self.intake.observation(object, false, now));
+            let observations = in_scope.filter_map(|object| self.converter.observation(object, false, now));
             monitor.update(|ledger| observations.for_each(|observation| ledger.observe(scope, observation, now)));
         }
         monitor.scopes().for_each(|scope| monitor.settle_at(scope, now));
@@ -169,7 +171,7 @@ impl Common {
     }
 }
 
-fn intake(flags: &Common) -> Result<Intake> {
+fn converter(flags: &Common) -> Result<Converter> {
     let shard = match (flags.shard, flags.total_shards.map(u64::from)) {
         (None, None | Some(1)) | (Some(0), Some(1)) => None,
         (Some(index), Some(total)) if index < total => Some(Shard { index, total }),
@@ -182,7 +184,7 @@ fn intake(flags: &Common) -> Result<Intake> {
     if let Some([a, b]) = copied_labels.array_windows().find(|[a, b]| a.metric_label == b.metric_label) {
         bail!("--copy-labels: {} and {} would both become {}", a.key, b.key, a.metric_label);
     }
-    Ok(Intake {
+    Ok(Converter {
         zones: flags.zoneinfo.as_deref().map(zones_in).transpose()?.unwrap_or_default(),
         defaults: Arc::new(Settings { grace: flags.grace, start_timeout: flags.start_timeout, ..Settings::default() }),
         copied_labels,

@@ -79,7 +79,7 @@ async fn run(command: Command, common: Common) -> Result<ExitCode> {
         Command::Metrics => {
             let input = Input::open(common).await?;
             input.read_for_verdicts().await?;
-            metrics::scrape(&input.monitor, &input.intake, false).try_for_each(|chunk| out.write_all(&chunk))?;
+            metrics::scrape(&input.monitor, &input.converter, false).try_for_each(|chunk| out.write_all(&chunk))?;
         }
         Command::Status { output } => status::run(Input::open(common).await?, output, out).await?,
         Command::Explain { cronjob, logs } => explain::run(common, &cronjob, logs, out).await?,

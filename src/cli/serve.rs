@@ -36,7 +36,7 @@ pub async fn run(input: Input, options: Serve) -> Result<()> {
     info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
 
     let (stop, stopping) = watch::channel(());
-    let routes = Routes::new(input.monitor.clone(), input.intake.clone(), auth);
+    let routes = Routes::new(input.monitor.clone(), input.converter.clone(), auth);
     let server = tokio::spawn(server::serve(listener, routes, tls, stopping.clone()));
     let mut saver = None;
     let follow = async {

@@ -36,7 +36,7 @@ pub async fn run(input: Input, format: Format, out: &mut impl Write) -> Result<(
 }
 
 fn row(report: &Report, now: Time) -> [Cell; 5] {
-    let colour = match report.state() {
+    let colour = match report.state().name() {
         "healthy" => Color::DarkGreen,
         "suspended" => Color::DarkGrey,
         _ => Color::Red,

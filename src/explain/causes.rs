@@ -4,7 +4,7 @@ use super::facts::describe_limit;
 use super::{Cause, Evidence};
 use crate::model::{Disruption, FailureReason, Wait, WaitReason};
 use crate::report::{ActiveRun, MissReason, OverdueReason, Problem, Report};
-use crate::time::{MINUTE, Time, ago, brief, relative, utc};
+use crate::time::{Time, ago, brief, relative, utc};
 
 const MOST_RUNS: usize = 3;
 
@@ -53,7 +53,7 @@ impl Detective<'_> {
         self.kubectl(&[
             "create",
             "job",
-            &format!("{name:.50}-manual-{}", self.now % 100_000),
+            &format!("{name:.50}-manual-{}", self.now.unix() % 100_000),
             "--from",
             &format!("cronjob/{name}"),
         ])
@@ -71,7 +71,7 @@ impl Detective<'_> {
                 "Keep failed Jobs (failedJobsHistoryLimit above 0, and a longer ttlSecondsAfterFinished), and run it again.",
                 self.run_by_hand(),
             ),
-            Problem::Overdue(OverdueReason::NoSuccess) => Cause {
+            Problem::Overdue(OverdueReason::NoSuccess | OverdueReason::CompleteBy) => Cause {
                 evidence: self.evidence.of_cronjob(self.report.cronjob.uid, self.now),
                 ..cause(
                     format!(
@@ -103,15 +103,16 @@ impl Detective<'_> {
             FailureReason::Replaced => {
                 ("the next slot replaced it before it ended", "Use Forbid, or a longer interval.")
             }
+            FailureReason::TooShort => ("it ended sooner than its minimum duration", "Read its logs."),
             FailureReason::Other => ("its controller marked it as failed", "Read the Job's conditions."),
         };
         let summary = format!(
             "{} failed since the last success. The newest failed because {what}.",
             count(self.report.consecutive_failures, "run")
         );
-        let Some(entry) = self.report.newest_failure() else { return cause(summary, fix, self.describe_cronjob()) };
-        let job = format!("{}-{}", self.report.cronjob.name.name, entry.time / MINUTE);
-        let disruption = entry.disruption.or(self.evidence.disruption(entry.run));
+        let Some(entry) = &self.report.notes.failure else { return cause(summary, fix, self.describe_cronjob()) };
+        let job = entry.job(&self.report.cronjob).unwrap_or_default();
+        let disruption = entry.disruption().or(self.evidence.disruption(entry.run));
         let lost_pod = disruption.map(|disruption| format!("One of its Pods was {}.", describe_disruption(disruption)));
         let command = if reason == FailureReason::Replaced {
             self.edit_cronjob()
@@ -136,7 +137,7 @@ impl Detective<'_> {
                 "Remove it, or raise it to at least 10 seconds and any @every interval.",
                 self.edit_cronjob(),
             ),
-            MissReason::NotStarted => (
+            MissReason::NotStarted | MissReason::CreateFailed => (
                 "The CronJob controller did not start one.",
                 "If other CronJobs miss too, check kube-controller-manager. To catch up, run it by hand.",
                 self.run_by_hand(),
@@ -194,6 +195,8 @@ impl Detective<'_> {
             WaitReason::ContainerConfig => {
                 ("its container cannot be created", "Look for a missing Secret, ConfigMap or key.")
             }
+            WaitReason::Sidecar => ("only a sidecar keeps its Pod alive", "Make the sidecar a native one."),
+            WaitReason::Terminating => ("its Pod is over and the Job is not", "Look at the Pod and its node."),
             WaitReason::Pending => {
                 ("its Pod is pending", "Look for a volume that will not mount, or a node that is not ready.")
             }
@@ -243,7 +246,7 @@ impl Detective<'_> {
     }
 
     fn orphans(&self) -> Option<Cause> {
-        let pods = &self.report.orphaned_pods;
+        let pods = &self.report.notes.orphaned_pods;
         let shown = pods.iter().take(MOST_RUNS).map(|name| name.as_str());
         (!pods.is_empty()).then(|| Cause {
             evidence: shown.clone().map(|name| format!("Pod {name} has no owner.")).collect(),

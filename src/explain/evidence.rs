@@ -33,7 +33,7 @@ impl Evidence {
             match object {
                 Object::Pod(pod) => evidence.pods.push(*pod),
                 Object::Event(event) => evidence.events.push(*event),
-                Object::CronJob(_) | Object::Job(_) => {}
+                Object::CronJob(_) | Object::Job(_) | Object::Namespace(_) => {}
             }
         }
         evidence.pods.sort_by_key(|pod| std::cmp::Reverse(seconds(pod.metadata.creation_timestamp)));

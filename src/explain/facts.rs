@@ -1,6 +1,6 @@
 //! A CronJob's times and limits, in words.
 
-use crate::ledger::HistoryEntry;
+use crate::history::Entry;
 use crate::model::Annotation;
 use crate::report::{LimitSource, Outcome, Report, RunLimit};
 use crate::time::{Time, brief, exact, utc_and_relative};
@@ -49,6 +49,7 @@ pub(super) fn describe_limit(limit: RunLimit, report: &Report) -> String {
         LimitSource::UsualDuration => {
             format!("three times the usual {}", brief(report.usual_duration.unwrap_or_default()))
         }
+        LimitSource::Learnt => "learnt from its successes".into(),
         LimitSource::Gap => "the gap between slots, kept within 1h to 12h".into(),
         LimitSource::NoHistory => "as no success has been timed (60 gaps between slots, within 1h to 12h)".into(),
         LimitSource::ActiveDeadline => "from activeDeadlineSeconds".into(),
@@ -57,7 +58,7 @@ pub(super) fn describe_limit(limit: RunLimit, report: &Report) -> String {
 }
 
 /// What became of a slot or run, such as `failed after 2m (DeadlineExceeded)`.
-pub fn describe_entry(entry: &HistoryEntry) -> String {
+pub fn describe_entry(entry: &Entry) -> String {
     let mut text = match entry.outcome {
         None => "active",
         Some(Outcome::Missed) => "missed: no Job was made",
@@ -68,8 +69,8 @@ pub fn describe_entry(entry: &HistoryEntry) -> String {
     .to_string();
     let details = [
         entry.duration.map(|duration| format!(" after {}", brief(duration.into()))),
-        entry.failure.map(|reason| format!(" ({reason})")),
-        entry.disruption.map(|reason| format!(", lost a Pod ({reason})")),
+        entry.reason.map(|reason| format!(" ({reason})")),
+        entry.disruption().map(|reason| format!(", lost a Pod ({reason})")),
         entry.manual.then(|| ", started by hand".into()),
     ];
     text.extend(details.into_iter().flatten());

@@ -1,14 +1,13 @@
 //! The usual duration: the longest success of the last 35 days, else the latest.
 
-use serde::{Deserialize, Serialize};
-
 use crate::time::{DAY, Seconds, Time};
 
-const WINDOW: Seconds = 35 * DAY;
+pub(super) const WINDOW_DAYS: u16 = 35;
+const WINDOW: Seconds = WINDOW_DAYS as Seconds * DAY;
 const MOST_KEPT: usize = 40;
 
 /// `(ended, duration)` of each success that no later one outlasted, so durations descend.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Default)]
 pub(super) struct Durations(Vec<(Time, Seconds)>);
 
 impl Durations {
@@ -24,6 +23,7 @@ impl Durations {
         if self.0.len() > MOST_KEPT {
             self.join_closest();
         }
+        debug_assert!(self.0.is_sorted_by(|older, newer| older.0 <= newer.0 && older.1 >= newer.1));
     }
 
     /// The longer of the two then stays in the window for less than a day too long.

@@ -1,155 +1,280 @@
 //! The pure core: takes observations and a time, settles each slot and run exactly once, and gives the verdicts.
 //!
-//! It has no clock and does no I/O. Time enters only through [`Ledger::advance`], which promises that everything up
-//! to that instant has been observed.
+//! It has no clock and does no I/O. For each scope, its owner calls, in this order:
+//!
+//! 1. [`Ledger::merge`] for each CronJob of a checkpoint, if there is one.
+//! 2. [`Ledger::begin_list`], [`Ledger::observe`] for each object, and [`Ledger::end_list`], for each resource. Job
+//!    deletions that were missed may follow. Verdicts hold still until the next advance.
+//! 3. [`Ledger::observe`] for each change. Each resource comes in its own order, with none between resources.
+//!    What an observation shows applies at once: a failure, a success, an edit.
+//! 4. [`Ledger::doubts`] for a time, and once storage has confirmed those, [`Ledger::advance`] to it. That promises
+//!    that every change to CronJobs and Jobs up to then has been observed. Only then is anything concluded from an
+//!    absence, and only then is anything settled. Go on with 3.
+//! 5. [`Ledger::mark_gap`] when changes may have been lost or held up, and then 2 or 3.
+//!
+//! [`Ledger::take_events`] may follow any of these.
 
-mod book;
+mod attempts;
 mod controller_zone;
 mod durations;
-mod history;
+mod events;
+mod index;
 mod limits;
-mod memory;
 mod pods;
+mod progress;
 mod record;
+mod results;
+mod retention;
 mod runs;
 mod settle;
-mod sight;
+mod slots;
+mod snapshot;
 mod streak;
+mod tally;
+mod timetable;
+mod timing;
 mod verdict;
+mod watermark;
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
-use self::book::Book;
 use self::controller_zone::ControllerZone;
-pub use self::history::{HISTORY_LENGTH, History, HistoryEntry};
-pub use self::memory::Saved;
-use crate::model::{CronJob, Name, Observation, Resource, Uid};
+pub use self::events::{Awaited, Doubt, Event, JobVersion, Settled};
+use self::index::Index;
+pub use self::retention::{DELETED_KEPT, DELETED_KEPT_FOR};
+pub use self::snapshot::{
+    Failures, Identity, SavedAttempts, SavedPeriod, SavedResults, SavedRun, SavedSlots, SavedTiming, Snapshot,
+    TroubledPod,
+};
+use crate::history;
+use crate::model::{CronJob, CronJobRef, Name, Observation, Resource, Uid};
 use crate::report::Report;
-use crate::time::Time;
+use crate::schedule::Zones;
+use crate::time::{Seconds, Time};
 
-/// Which pair of watches: the whole cluster's, or one listed namespace's.
+/// How far the clocks of the controller manager and the API server may differ.
+const CLOCK_SLACK: Seconds = 5;
+
+/// Which pair of watches: the whole cluster's, or that of the namespace at this place in [`Config::namespaces`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scope(pub usize);
 
-/// Something worth a log line.
-#[derive(Debug)]
-pub enum Change {
-    Verdict(Arc<Report>),
-    /// The controller's zone was inferred to be this many seconds east of UTC.
-    ControllerOffset(i32),
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// One scope each, or none for the whole cluster.
+    pub namespaces: Vec<String>,
+    /// With none, it is inferred.
+    pub controller_zone: Option<TimeZone>,
+    pub zones: Zones,
+    pub history_days: u16,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            namespaces: Vec::new(),
+            controller_zone: None,
+            zones: Zones::default(),
+            history_days: history::DEFAULT_DAYS,
+        }
+    }
+}
+
+/// What all scopes share.
+struct Shared {
+    config: Config,
+    controller_zone: ControllerZone,
 }
 
 pub struct Ledger {
-    books: Vec<Book>,
-    controller_zone: ControllerZone,
-    /// From a checkpoint, for CronJobs not seen yet.
-    restored: BTreeMap<Uid, Saved>,
-    changes: Vec<Change>,
+    indexes: Vec<Index>,
+    shared: Shared,
+    /// From a checkpoint of format 1, which has no names, for CronJobs not seen yet.
+    nameless: BTreeMap<Uid, Snapshot>,
+    /// Those that have since got a name, or turned out to be gone.
+    nameless_removed: Vec<Uid>,
+    events: Vec<Event>,
 }
 
 impl Ledger {
-    /// With no `controller_zone`, it is inferred.
-    pub fn new(scopes: usize, controller_zone: Option<TimeZone>) -> Self {
-        let controller_zone = ControllerZone::new(controller_zone);
-        let books = (0..scopes).map(|_| Book::new(controller_zone.zone())).collect();
-        Self { books, controller_zone, restored: BTreeMap::new(), changes: Vec::new() }
+    pub fn new(config: Config) -> Self {
+        Self {
+            indexes: (0..config.namespaces.len().max(1)).map(|_| Index::default()).collect(),
+            shared: Shared { controller_zone: ControllerZone::new(config.controller_zone.clone()), config },
+            nameless: BTreeMap::new(),
+            nameless_removed: Vec::new(),
+            events: Vec::new(),
+        }
     }
 
     /// `at` is when it was seen, on the API server's clock.
     pub fn observe(&mut self, scope: Scope, observation: Observation, at: Time) {
-        let saved = match &observation {
-            Observation::CronJob(cronjob) => self.restored.remove(&cronjob.uid),
-            _ => None,
-        };
-        self.books[scope.0].observe(observation, saved, at, &mut self.changes);
+        let index = &mut self.indexes[scope.0];
+        if let Observation::CronJob(cronjob) = &observation
+            && let Some(snapshot) = self.nameless.remove(&cronjob.uid)
+        {
+            self.nameless_removed.push(cronjob.uid);
+            index.restore(cronjob.name.clone(), snapshot);
+        }
+        index.observe(observation, at, &self.shared, &mut self.events);
     }
 
-    /// A full list follows. Verdicts hold still until the next [`Self::advance`].
     pub fn begin_list(&mut self, scope: Scope, resource: Resource) {
-        self.books[scope.0].begin_list(resource);
+        self.indexes[scope.0].begin_list(resource);
     }
 
     /// Whatever was not observed since [`Self::begin_list`] is gone.
     pub fn end_list(&mut self, scope: Scope, resource: Resource) {
-        self.books[scope.0].end_list(resource);
+        self.indexes[scope.0].end_list(resource, &self.shared, &mut self.events);
     }
 
-    /// Things may happen unseen from now until the next [`Self::advance`].
-    pub fn lose_sight(&mut self, scope: Scope) {
-        self.books[scope.0].sight.lose();
+    /// In place of [`Self::end_list`], for a list that may have left out objects that exist.
+    pub fn abandon_list(&mut self, scope: Scope, resource: Resource) {
+        self.indexes[scope.0].abandon_list(resource);
+    }
+
+    /// Things may happen unseen from the scope's "now" until the next [`Self::advance`].
+    pub fn mark_gap(&mut self, scope: Scope) {
+        self.indexes[scope.0].mark_gap();
+    }
+
+    /// What advancing to `now` would conclude from an absence.
+    pub fn doubts(&self, scope: Scope, now: Time) -> Vec<Doubt> {
+        self.indexes[scope.0].doubts(now, &self.shared)
     }
 
     /// Every change to CronJobs and Jobs up to `now` has been observed.
     pub fn advance(&mut self, scope: Scope, now: Time) {
-        let evidence = self.books.iter().flat_map(Book::records).filter_map(|record| record.zone_evidence());
-        if let Some(offset) = self.controller_zone.infer(evidence) {
-            self.books.iter_mut().for_each(|book| book.set_controller_zone(self.controller_zone.zone()));
-            self.changes.push(Change::ControllerOffset(offset));
+        // Scopes that advance to one time share one inference, unless this one brings its first evidence.
+        if self.now(scope).is_none() || self.shared.controller_zone.is_due(now) {
+            self.infer_controller_zone(now);
         }
-        self.books[scope.0].advance(now, &mut self.changes);
-        if self.has_seen_everything() {
-            self.restored.clear();
+        self.indexes[scope.0].advance(now, &self.shared, &mut self.events);
+        if !self.nameless.is_empty() && self.has_synced_everywhere() {
+            self.nameless_removed.extend(std::mem::take(&mut self.nameless).into_keys());
         }
     }
 
-    fn has_seen_everything(&self) -> bool {
-        self.books.iter().all(|book| book.sight.now().is_some())
+    fn infer_controller_zone(&mut self, now: Time) {
+        let Shared { controller_zone, config } = &mut self.shared;
+        let offset = controller_zone.offset();
+        let evidence = self.indexes.iter().flat_map(Index::zone_evidence);
+        if controller_zone.infer(evidence, &config.zones, now) {
+            self.indexes.iter_mut().for_each(Index::wake_all);
+        }
+        if controller_zone.offset() != offset {
+            self.events.push(Event::ControllerOffset(controller_zone.offset()));
+        }
+    }
+
+    fn has_synced_everywhere(&self) -> bool {
+        self.indexes.iter().all(|index| index.now().is_some())
     }
 
     /// Every change to Pods up to `now` has been observed.
     pub fn advance_pods(&mut self, scope: Scope, now: Time) {
-        self.books[scope.0].pods.current_at = now;
+        self.indexes[scope.0].advance_pods(now);
     }
 
     /// The scope's "now", once it has synced.
     pub fn now(&self, scope: Scope) -> Option<Time> {
-        self.books[scope.0].sight.now()
+        self.indexes[scope.0].now()
     }
 
-    /// The CronJobs that advancing to `now` could give their first missed slot.
-    pub fn about_to_miss(&self, scope: Scope, now: Time) -> Vec<Arc<CronJob>> {
-        self.books[scope.0].about_to_miss(now)
-    }
-
-    /// The newest `resourceVersion` seen of a CronJob.
-    pub fn revision(&self, scope: Scope, cronjob: Uid) -> Option<u64> {
-        self.books[scope.0].records.get(&cronjob).map(|record| record.cronjob.revision)
+    /// Gives CronJobs other settings or labels. `change` returns nothing for one that stays as it is.
+    pub fn reconfigure(&mut self, mut change: impl FnMut(&CronJob) -> Option<CronJob>) {
+        for index in &mut self.indexes {
+            index.reconfigure(&mut change, &self.shared, &mut self.events);
+        }
     }
 
     /// By scope, and then by name.
     pub fn reports(&self) -> Vec<Arc<Report>> {
-        self.books.iter().flat_map(Book::reports).cloned().collect()
+        self.indexes.iter().flat_map(Index::reports).cloned().collect()
     }
 
+    /// The deleted CronJobs that are still on view, by scope and then by name.
+    pub fn deleted_reports(&self) -> Vec<Arc<Report>> {
+        self.indexes.iter().flat_map(Index::deleted_reports).cloned().collect()
+    }
+
+    /// Of a deleted CronJob too.
     pub fn report(&self, name: &Name) -> Option<Arc<Report>> {
-        self.books.iter().find_map(|book| book.report(name)).cloned()
+        self.indexes[self.scope_of(name)?.0].report(name).cloned()
     }
 
-    pub fn take_changes(&mut self) -> Vec<Change> {
-        std::mem::take(&mut self.changes)
-    }
-
-    /// What a checkpoint keeps of the CronJobs in a range of UIDs.
-    pub fn saved(&self, uids: RangeInclusive<Uid>) -> Vec<Saved> {
-        let records = self.books.iter().flat_map(|book| book.records.range(uids.clone()));
-        let unseen = self.restored.range(uids.clone()).map(|(_, saved)| saved.clone());
-        records.map(|(_, record)| record.saved()).chain(unseen).collect()
-    }
-
-    /// Takes in what a checkpoint or another replica knows. Doing so twice changes nothing.
-    pub fn merge(&mut self, saved: Saved) {
-        if let Some(record) = self.books.iter_mut().find_map(|book| book.records.get_mut(&saved.uid)) {
-            record.merge(&saved);
-        } else if !self.has_seen_everything() {
-            self.restored.insert(saved.uid, saved);
+    fn scope_of(&self, name: &Name) -> Option<Scope> {
+        match &self.shared.config.namespaces[..] {
+            [] => Some(Scope(0)),
+            namespaces => namespaces.iter().position(|namespace| *namespace == name.namespace).map(Scope),
         }
     }
 
-    pub fn knows(&self, cronjob: Uid) -> bool {
-        self.books.iter().any(|book| book.records.contains_key(&cronjob))
+    /// The newest `resourceVersion` seen of a CronJob, unless it is gone.
+    pub fn revision(&self, scope: Scope, cronjob: Uid) -> Option<u64> {
+        self.indexes[scope.0].cronjob(cronjob).map(|cronjob| cronjob.revision)
     }
+
+    pub fn knows(&self, cronjob: Uid) -> bool {
+        self.indexes.iter().any(|index| index.cronjob(cronjob).is_some())
+    }
+
+    pub fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.events)
+    }
+
+    /// All that has a snapshot.
+    pub fn saved_refs(&self) -> Vec<CronJobRef> {
+        let names = self.indexes.iter().flat_map(Index::saved_names).cloned().map(CronJobRef::Name);
+        names.chain(self.nameless.keys().copied().map(CronJobRef::Uid)).collect()
+    }
+
+    /// Nothing means that a checkpoint should drop what it has under this key.
+    pub fn snapshot(&self, key: &CronJobRef) -> Option<Snapshot> {
+        match key {
+            CronJobRef::Uid(uid) => self.nameless.get(uid).cloned(),
+            CronJobRef::Name(name) => self.indexes[self.scope_of(name)?.0].snapshot(name),
+        }
+    }
+
+    /// The keys whose snapshots may have changed or gone since the last call.
+    pub fn take_changed(&mut self) -> Vec<CronJobRef> {
+        let names = self.indexes.iter_mut().flat_map(Index::take_changed).map(CronJobRef::Name);
+        names.chain(self.nameless_removed.drain(..).map(CronJobRef::Uid)).collect()
+    }
+
+    /// Drops what is remembered of a CronJob that is not in view.
+    pub fn forget(&mut self, key: &CronJobRef) {
+        match key {
+            CronJobRef::Uid(uid) => drop(self.nameless.remove(uid)),
+            CronJobRef::Name(name) => self.indexes.iter_mut().for_each(|index| index.forget(name)),
+        }
+    }
+
+    /// Takes in what a checkpoint or another replica knows. Doing so twice changes nothing.
+    pub fn merge(&mut self, snapshot: Snapshot) {
+        let known_name = || self.indexes.iter().find_map(|index| Some(index.cronjob(snapshot.uid)?.name.clone()));
+        match snapshot.identity.as_ref().map(|identity| identity.name.clone()).or_else(known_name) {
+            Some(name) => {
+                if let Some(scope) = self.scope_of(&name) {
+                    self.indexes[scope.0].merge(name, snapshot, &self.shared);
+                }
+            }
+            None if self.has_synced_everywhere() => {}
+            None => drop(self.nameless.insert(snapshot.uid, snapshot)),
+        }
+    }
+}
+
+/// Moves a value forward, and never back. Nothing comes before any time.
+fn raise<T: Ord + Copy>(value: &mut T, to: T) {
+    *value = to.max(*value);
+}
+
+/// Whether `time` is later than a mark, as any time is when there is none.
+fn is_after(time: Time, mark: Option<Time>) -> bool {
+    mark.is_none_or(|mark| time > mark)
 }

@@ -1,96 +1,113 @@
-//! The unfinished Pods of runs. They explain a wait or a restart, and never decide an outcome.
+//! The Pods of runs that exist. They explain a wait or a failure, and never decide an outcome.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use crate::model::{Disruption, Pod, PodState, Run, Uid, Wait, WaitReason};
+use crate::model::{Pod, Uid};
 use crate::time::{Seconds, Time};
 
-/// A Pod can arrive before its Job. After this long it is taken for the Pod of some other Job.
+/// A Pod can arrive before its Job. Once "now" is this far past its creation, it is the Pod of some other Job.
 const WAIT_FOR_JOB: Seconds = 30;
 
+/// Of a Job's finished Pods, only the newest is kept.
 #[derive(Default)]
 pub(super) struct Pods {
     by_job: HashMap<Uid, Vec<KnownPod>>,
-    /// The CronJob of each tracked run.
-    pub owners: HashMap<Uid, Uid>,
-    pub current_at: Time,
-    /// Disruptions in the first list happened before this process, and are not counted.
-    pub listed_once: bool,
+    watermark: Time,
+    has_been_listed: bool,
 }
 
 pub(super) struct KnownPod {
-    pub pod: Pod,
+    pub pod: Arc<Pod>,
     /// Outlives the run, for the day that the Pod is orphaned.
     pub cronjob: Option<Uid>,
+    /// It went before its Job arrived, and waits to tell that Job what it showed.
+    pub gone: bool,
     /// The histories have been searched for its Job.
     pub searched: bool,
     listed: bool,
 }
 
-pub(super) enum Progress {
-    Unable(Wait),
-    Underway,
-    Unclear,
+impl KnownPod {
+    fn is_wanted(&self, now: Time) -> bool {
+        match self.cronjob {
+            Some(_) => !self.gone && (!self.pod.ownerless || self.pod.is_live()),
+            None => self.pod.is_orphan() && !self.gone || now < self.pod.created + WAIT_FOR_JOB,
+        }
+    }
 }
 
 impl Pods {
-    /// Returns the Pod's disruption if this is the first news of it.
-    pub fn observe(&mut self, pod: Pod, deleted: bool, at: Time) -> Option<Disruption> {
+    /// Every change to Pods up to here has been observed.
+    pub fn watermark(&self) -> Time {
+        self.watermark
+    }
+
+    pub fn advance(&mut self, now: Time) {
+        self.watermark = now;
+    }
+
+    /// What the first list shows happened before this process, and is not counted.
+    pub fn has_been_listed(&self) -> bool {
+        self.has_been_listed
+    }
+
+    /// The Pods of a Job that exist.
+    pub fn of_job(&self, job: Uid) -> impl Iterator<Item = &Arc<Pod>> + Clone {
+        self.by_job.get(&job).into_iter().flatten().filter(|known| !known.gone).map(|known| &known.pod)
+    }
+
+    /// `cronjob` is that of the Pod's run, if the run is being followed.
+    pub fn observe(&mut self, pod: Arc<Pod>, gone: bool, cronjob: Option<Uid>, now: Time) {
         let job = pod.job;
         let pods = self.by_job.entry(job).or_default();
         let before = pods.iter().position(|known| known.pod.uid == pod.uid).map(|index| pods.swap_remove(index));
-        let over = deleted || pod.state == PodState::Finished;
-        // A finished Pod keeps its condition through later events, by when it is no longer known here.
-        let news = pod.disruption.filter(|_| before.as_ref().map_or(!over, |known| known.pod.disruption.is_none()));
-        let disruption = before.as_ref().and_then(|known| known.pod.disruption).or(pod.disruption);
-        let cronjob = self.owners.get(&job).copied().or(before.and_then(|known| known.cronjob));
-        if !over && (cronjob.is_some() || pod.is_orphan() || at < pod.created + WAIT_FOR_JOB) {
+        let cronjob = cronjob.or(before.and_then(|known| known.cronjob));
+        let known = KnownPod { pod, cronjob, gone, searched: false, listed: true };
+        if known.is_wanted(now) {
             pods.reserve_exact(1);
-            pods.push(KnownPod { pod: Pod { disruption, ..pod }, cronjob, searched: false, listed: true });
+            pods.push(known);
+        }
+        if cronjob.is_some() {
+            let finished = pods.iter().filter(|known| known.pod.is_finished());
+            let newest = finished.map(|known| (known.pod.created, known.pod.uid)).max();
+            pods.retain(|known| !known.pod.is_finished() || Some((known.pod.created, known.pod.uid)) == newest);
         }
         if pods.is_empty() {
             self.by_job.remove(&job);
         }
-        news
     }
 
-    pub fn progress(&self, run: &Run) -> Progress {
-        let states = || self.by_job.get(&run.uid).into_iter().flatten().map(|known| known.pod.state);
-        let Some(activity) = &run.activity else { return Progress::Unclear };
-        if activity.suspended || activity.has_ready_pod || states().any(|state| state == PodState::Running) {
-            return Progress::Underway;
-        }
-        let waits = states().filter_map(|state| if let PodState::Waiting(wait) = state { Some(wait) } else { None });
-        let no_pods = activity.podless_since.map(|since| Wait { since, reason: WaitReason::NoPods });
-        waits.min().or(no_pods).map_or(Progress::Unclear, Progress::Unable)
+    /// The Pods that came before their Job, which has now come, and whether each is gone.
+    pub fn early(&self, job: Uid) -> Vec<(Arc<Pod>, bool)> {
+        let early = self.by_job.get(&job).into_iter().flatten().filter(|known| known.cronjob.is_none());
+        early.map(|known| (known.pod.clone(), known.gone)).collect()
     }
 
-    pub fn unlist(&mut self) {
-        self.by_job.values_mut().flatten().for_each(|known| known.listed = false);
+    pub fn set_listed(&mut self, listed: bool) {
+        self.by_job.values_mut().flatten().for_each(|known| known.listed = listed);
     }
 
-    pub fn drop_unlisted(&mut self) {
-        self.retain(|known| known.listed);
-        self.listed_once = true;
+    pub fn keep_listed(&mut self, uid: Uid) {
+        self.by_job.values_mut().flatten().filter(|known| known.pod.uid == uid).for_each(|known| known.listed = true);
+    }
+
+    /// Returns the Pods that the list did not show.
+    pub fn end_list(&mut self) -> Vec<Arc<Pod>> {
+        self.has_been_listed = true;
+        self.by_job.values().flatten().filter(|known| !known.listed).map(|known| known.pod.clone()).collect()
     }
 
     pub fn drop_unrelated(&mut self, now: Time) {
-        for (job, pods) in &mut self.by_job {
-            pods.iter_mut().for_each(|known| known.cronjob = known.cronjob.or_else(|| self.owners.get(job).copied()));
-        }
-        self.retain(|known| known.cronjob.is_some() || known.pod.is_orphan() || now < known.pod.created + WAIT_FOR_JOB);
-    }
-
-    pub fn orphans(&mut self) -> impl Iterator<Item = &mut KnownPod> {
-        self.by_job.values_mut().flatten().filter(|known| known.pod.is_orphan())
-    }
-
-    fn retain(&mut self, keep: impl Fn(&KnownPod) -> bool) {
         self.by_job.retain(|_, pods| {
-            pods.retain(&keep);
+            pods.retain(|known| known.is_wanted(now));
             !pods.is_empty()
         });
         self.by_job.shrink_to(2 * self.by_job.len());
+    }
+
+    pub fn orphans(&mut self) -> impl Iterator<Item = &mut KnownPod> {
+        self.by_job.values_mut().flatten().filter(|known| known.pod.is_orphan() && !known.gone)
     }
 }
 

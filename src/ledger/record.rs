@@ -1,180 +1,282 @@
-//! One CronJob's account: takes in what is observed of it and of its runs.
+//! All that is known of one CronJob, and how an observation changes it.
+//!
+//! [`super::settle`] has what an advance changes, and [`super::verdict`] reads it. Nothing else touches a record.
 
 use std::sync::Arc;
 
 use compact_str::CompactString;
 use jiff::tz::TimeZone;
 
-use super::memory::{Memory, Saved, SavedRun, raise};
+use super::attempts::Attempts;
 use super::pods::Pods;
-use super::runs::{Presence, Runs};
-use super::sight::Sight;
-use crate::model::{Concurrency, CronJob, Disruption, Ending, FailureReason, Run, SlotHint, Uid};
-use crate::report::{Counters, Outcome};
-use crate::schedule::{Fields, Pattern, Schedule, ScheduleError};
-use crate::time::{DAY, END_OF_TIME, MINUTE, Seconds, Time, is_believable};
-
-/// How far the clocks of the controller manager and the API server may differ.
-pub(super) const CLOCK_SLACK: Seconds = 5;
+use super::results::Results;
+use super::runs::{Presence, Runs, Standing, Tracked};
+use super::slots::Slots;
+use super::snapshot::{Identity, Snapshot};
+use super::tally::Tally;
+use super::timetable::Timetable;
+use super::timing::Timing;
+use super::watermark::Watermark;
+use super::{CLOCK_SLACK, Shared, is_after, raise};
+use crate::history::{Entry, History};
+use crate::model::{
+    Concurrency, ContainerNames, CronJob, Ending, FailureReason, Outcome, Pod, Run, SlotHint, Stage, Uid,
+};
+use crate::schedule::{Fields, Pattern, ScheduleError};
+use crate::time::{DAY, END_OF_TIME, MINUTE, Time, is_believable};
 
 /// What a record needs to know of its scope.
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
-    pub sight: &'a Sight,
-    pub controller_zone: &'a TimeZone,
+    pub watermark: &'a Watermark,
     pub pods: &'a Pods,
+    pub shared: &'a Shared,
 }
 
 pub(super) struct Record {
     pub cronjob: Arc<CronJob>,
-    /// Boxed, so that a record takes it over from a checkpoint and leaves no hole in the heap.
-    pub memory: Box<Memory>,
+    pub timing: Timing,
+    pub slots: Slots,
     pub runs: Runs,
-    pub claims: Vec<Claim>,
-    pub past_schedules: Vec<PastSchedule>,
-    pub counters: Arc<Counters>,
-    /// False until the first sync, so that nothing from before it is counted.
-    pub counting: bool,
-    /// Nothing was known of it before this process saw it, and it has not been settled yet.
-    pub first_sight: bool,
-    pub listed: bool,
-    pub refused_at: Option<Time>,
+    pub results: Results,
+    pub tally: Tally,
+    pub origin: Origin,
+    /// When the controller last failed to create a Job, and whether that was a refusal.
+    pub create_failure: Option<(Time, bool)>,
+    /// A slot that was given up as unknown before counting began. Its run, should it turn up, has yet to be counted.
+    pub uncounted_slot: Option<Time>,
     pub orphaned_pods: Box<[CompactString]>,
-    /// Until then, time alone changes nothing.
-    pub wake: Time,
 }
 
-/// A slot that the CronJob's status says has started, whose Job has not been seen.
-pub(super) struct Claim {
-    pub slot: Time,
-    /// The Job stream has had a whole round to deliver it.
-    pub waited: bool,
-}
-
-/// A schedule that was edited or suspended, and still has slots to settle.
-pub(super) struct PastSchedule {
-    pub cronjob: Arc<CronJob>,
-    pub owed_since: Time,
-    pub until: Time,
+/// What was known of the CronJob before this process saw it. It matters only until its first advance.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// It was created in view, so all that happens to it is seen.
+    Created,
+    /// Nothing but what the cluster still shows. An earlier CronJob of its name has a history up to `inherited`.
+    FirstSight {
+        inherited: Option<Time>,
+    },
+    Checkpoint,
+    /// A checkpoint of format 1, which has runs and no days.
+    CheckpointWithoutDays,
+    /// Its first advance is over.
+    Followed,
 }
 
 impl Record {
-    pub fn new(cronjob: Arc<CronJob>, saved: Option<Saved>, strays: Runs, at: Time, context: Context) -> Self {
-        let first_sight = saved.is_none();
-        let (memory, active) = saved.map(|saved| (saved.memory, saved.active)).unwrap_or_else(|| {
-            let edited = cronjob.timing_edited.filter(|_| cronjob.generation > 1);
-            let memory = Memory {
-                generation: cronjob.generation,
-                timing_fingerprint: cronjob.timing_fingerprint(),
-                owed_since: cronjob.created.max(edited.unwrap_or_default()),
-                ..Memory::default()
-            };
-            (Box::new(memory), Vec::new())
-        });
-        let mut record = Self {
-            counting: context.sight.is_new(cronjob.created),
-            cronjob: cronjob.clone(),
-            memory,
-            runs: Runs::default(),
-            claims: Vec::new(),
-            past_schedules: Vec::new(),
-            counters: Arc::default(),
-            first_sight,
-            listed: true,
-            refused_at: None,
-            orphaned_pods: Box::default(),
-            wake: Time::MIN,
+    /// `earlier` is what is remembered under its name, which may be of a CronJob with another UID.
+    pub fn new(cronjob: Arc<CronJob>, earlier: Option<Snapshot>, at: Time, context: Context) -> Self {
+        let (mut record, previous) = match earlier {
+            Some(snapshot) if snapshot.uid == cronjob.uid => {
+                let previous = snapshot.cronjob(&context.shared.config.zones).map(Arc::new);
+                (Self::restore(cronjob.clone(), snapshot, context.shared), previous)
+            }
+            _ => {
+                let history = earlier.map(|snapshot| snapshot.history).unwrap_or_default();
+                (Self::fresh(cronjob.clone(), history, at, context), None)
+            }
         };
-        for SavedRun { uid, created, slot } in active {
-            let run = Run { uid, owner: cronjob.uid, created, active_since: created, ..Run::default() };
-            let (index, _) = record.runs.upsert(run, Presence::Unlisted);
-            record.runs.0[index].slot = slot;
-        }
-        record.update(cronjob, at, context);
-        record.past_schedules.clear();
-        for stray in strays.0 {
-            record.track(stray.run, stray.presence, context);
-        }
+        record.timing.update(previous, &cronjob, record.slots.settled_through(), at);
+        record.take_status(at);
         record
+    }
+
+    fn fresh(cronjob: Arc<CronJob>, history: Arc<History>, at: Time, context: Context) -> Self {
+        let is_new = context.watermark.is_new(cronjob.created);
+        let inherited = history.recent.all().last().map(|entry| entry.time);
+        let origin = if is_new { Origin::Created } else { Origin::FirstSight { inherited } };
+        let timing = Timing::at_first_sight(&cronjob, at);
+        Self::of_parts(cronjob, timing, Tally::new(history, is_new), origin)
+    }
+
+    pub fn restore(cronjob: Arc<CronJob>, snapshot: Snapshot, shared: &Shared) -> Self {
+        let origin = if snapshot.identity.is_some() { Origin::Checkpoint } else { Origin::CheckpointWithoutDays };
+        let timing = Timing::restore(snapshot.timing, &cronjob, &shared.config.zones);
+        let mut record = Self::of_parts(cronjob, timing, Tally::new(snapshot.history, false), origin);
+        (record.slots, record.results) = (Slots::restore(snapshot.slots), Results::restore(&snapshot.results));
+        snapshot.open_runs.into_iter().for_each(|saved| record.runs.put(Tracked::restore(saved)));
+        record
+    }
+
+    fn of_parts(cronjob: Arc<CronJob>, timing: Timing, tally: Tally, origin: Origin) -> Self {
+        Self {
+            cronjob,
+            timing,
+            slots: Slots::default(),
+            runs: Runs::default(),
+            results: Results::default(),
+            tally,
+            origin,
+            create_failure: None,
+            uncounted_slot: None,
+            orphaned_pods: Box::default(),
+        }
+    }
+
+    /// Before its first advance, a record of unknown origin has no cursors worth keeping.
+    pub fn snapshot(&self, deleted: Option<Time>) -> Snapshot {
+        let cronjob = &self.cronjob;
+        let identity = Identity {
+            name: cronjob.name.clone(),
+            created: cronjob.created,
+            deleted,
+            schedule: cronjob.schedule_text.clone(),
+            zone: cronjob.zone_text.clone(),
+            severity: cronjob.settings.severity.clone(),
+            labels: cronjob.labels.clone(),
+        };
+        Snapshot {
+            // Under no UID, it hands on its history and the CronJob is met afresh.
+            uid: if matches!(self.origin, Origin::FirstSight { .. }) { Uid::default() } else { cronjob.uid },
+            identity: Some(identity),
+            timing: self.timing.save(),
+            slots: self.slots.save(),
+            results: self.results.save(),
+            open_runs: self.open_runs().map(Tracked::save).collect(),
+            history: self.tally.history().clone(),
+        }
+    }
+
+    pub fn open_runs(&self) -> impl Iterator<Item = &Tracked> {
+        self.runs.iter().filter(|tracked| tracked.standing != Standing::Settled)
+    }
+
+    /// Takes another replica's facts, but not its cursors, which are each process's own.
+    pub fn merge(&mut self, other: &Snapshot, context: Context) {
+        let now = context.watermark.now().unwrap_or_default();
+        let mut open = self.cronjob.created;
+        if other.uid == self.cronjob.uid {
+            self.timing.merge(&other.timing);
+            self.results.merge(&other.results);
+            self.tidy_results(Time::EPOCH);
+            open = self.first_settled_only_in(other, now);
+            let is_definite = |entry: &&Entry| entry.duration.is_some() && !entry.manual;
+            other.history.recent.all().iter().filter(is_definite).for_each(|entry| self.results.note_found(entry.time));
+        }
+        self.tally.merge(&other.history, open, &self.zone(context));
+    }
+
+    /// From when on the other may have settled something that this record has yet to.
+    fn first_settled_only_in(&self, other: &Snapshot, now: Time) -> Time {
+        if self.origin != Origin::Followed {
+            return Time::EPOCH;
+        }
+        let is_ahead = other.slots.settled_through > self.slots.settled_through();
+        let unsettled_slots = is_ahead.then(|| self.slots.settled_through() + 1);
+        let unseen_manual =
+            other.slots.manual_through.filter(|&created| created + CLOCK_SLACK >= now).map(|_| now - DAY);
+        let is_open_there = |tracked: &&Tracked| other.open_runs.iter().any(|run| run.uid == tracked.run.uid);
+        let runs = self.open_runs().filter(|tracked| !is_open_there(tracked)).map(Tracked::time);
+        runs.chain(self.slots.claims()).chain(unsettled_slots).chain(unseen_manual).min().unwrap_or(END_OF_TIME)
     }
 
     pub fn update(&mut self, cronjob: Arc<CronJob>, at: Time, context: Context) {
         let previous = std::mem::replace(&mut self.cronjob, cronjob);
-        self.note_edit(previous, at, context.sight);
-        self.memory.forbade_until = match self.cronjob.concurrency {
-            Concurrency::Forbid => Some(END_OF_TIME),
-            _ => self.memory.forbade_until.min(Some(at)),
-        };
-        let believable = |time: &Time| is_believable(*time, at);
-        raise(&mut self.memory.last_success, self.cronjob.last_success.filter(believable));
-        if let Some(slot) =
-            self.cronjob.last_schedule.filter(believable).filter(|&slot| Some(slot) > self.newest_started())
-        {
-            self.claims.push(Claim { slot, waited: false });
-        }
-        self.listed = true;
+        let unchanged_through = context.watermark.now().unwrap_or(self.slots.settled_through());
+        self.timing.update(Some(previous), &self.cronjob, unchanged_through, at);
+        self.take_status(at);
     }
 
-    fn note_edit(&mut self, previous: Arc<CronJob>, at: Time, sight: &Sight) {
-        let (memory, cronjob) = (&mut self.memory, &self.cronjob);
-        let generations = cronjob.generation - std::mem::replace(&mut memory.generation, cronjob.generation);
-        let fingerprint = cronjob.timing_fingerprint();
-        let unchanged_through = sight.now().unwrap_or(memory.settled_through.max(memory.owed_since)) - CLOCK_SLACK;
-        let dated = cronjob.timing_edited.filter(|&time| time >= unchanged_through);
-        let edited = match dated {
-            _ if std::mem::replace(&mut memory.timing_fingerprint, fingerprint) != fingerprint => dated.unwrap_or(at),
-            // Two unseen edits can be a suspension and its resume.
-            Some(time) if generations > 1 => time,
-            _ => return,
-        };
-        if !previous.suspended {
-            self.past_schedules.push(PastSchedule { cronjob: previous, owed_since: memory.owed_since, until: edited });
+    fn take_status(&mut self, at: Time) {
+        let cronjob = &self.cronjob;
+        let believable = |time: &Time| is_believable(*time, at);
+        if let Some(slot) = cronjob.last_schedule.filter(believable) {
+            self.slots.claim(slot, at, cronjob.revision);
         }
-        raise(&mut memory.owed_since, edited);
+        // With a minimum duration, the status is no proof until the Job has had time to say how long it took.
+        if let Some(time) = cronjob.last_success.filter(believable).filter(|_| cronjob.settings.min_duration.is_none())
+        {
+            self.results.note_reported_success(time);
+        }
+        if let Some(time) = cronjob.settings.acknowledged {
+            self.results.note_acknowledgement(time, at);
+        }
+    }
+
+    pub fn note_create_failure(&mut self, at: Time, refused: bool) {
+        raise(&mut self.create_failure, Some((at, refused)));
     }
 
     pub fn observe_run(&mut self, mut run: Run, presence: Presence, context: Context) {
+        let mut tracked = match self.runs.take(&run) {
+            Some(known) => {
+                self.carry_over(&known, &mut run, context);
+                Tracked { run, presence, ..known }
+            }
+            None => {
+                let slot = self.slot_of(&run, context);
+                let standing =
+                    if self.was_settled(slot, run.created) { Standing::Settled } else { Standing::Uncounted };
+                Tracked::new(run, slot, presence, standing)
+            }
+        };
+        self.reopen_if_news(&mut tracked, context);
+        // A replayed deletion says less than what was concluded when it happened.
+        if tracked.standing == Standing::Settled && tracked.outcome() == Some(Outcome::Unknown) {
+            return;
+        }
+        if let Some(slot) = tracked.slot {
+            self.slots.start(slot);
+            self.results.note_start(slot, tracked.run.active_since);
+        }
+        if let Some(activity) = &tracked.run.activity {
+            tracked.was_podless |= activity.podless_since.is_some();
+            if tracked.slot.is_some() && presence == Presence::Present && (activity.has_ready_pod || activity.suspended)
+            {
+                self.results.end_carried_wait();
+            }
+        }
+        self.apply_min_duration(&mut tracked);
+        if tracked.outcome() == Some(Outcome::Unknown) {
+            self.note_unfinished_deletion(&mut tracked, context);
+        } else if tracked.run.ending.is_some() && self.is_newest(&tracked) {
+            self.results.end_carried_wait();
+        }
+        self.note_run(&mut tracked, true);
+        self.runs.put(tracked);
+    }
+
+    /// Keeps what a new version of a Job cannot show.
+    fn carry_over(&self, known: &Tracked, run: &mut Run, context: Context) {
         // A Job can go back to having no Pods, when its podFailurePolicy ignores one that was evicted.
         if let Some(since) = run.activity.as_mut().and_then(|activity| activity.podless_since.as_mut())
-            && let Some(before) = self.runs.get(run.uid).and_then(|tracked| tracked.run.activity.as_ref())
+            && let Some(before) = &known.run.activity
         {
-            raise(since, before.podless_since.or(context.sight.now()).unwrap_or_default());
+            raise(since, before.podless_since.or(context.watermark.now()).unwrap_or_default());
         }
-        // A run that is new to us, yet older than our sight, has come back from a backup and was counted before.
-        let revived = context.sight.now().is_some_and(|now| run.created + MINUTE < now);
-        let (index, new) = self.runs.upsert(run, presence);
-        self.runs.0[index].counted |= new && revived;
-        self.take_in(index, new, context);
+        raise(&mut run.replaced_pods, known.run.replaced_pods);
+        if run.ending.is_none() && known.run.ending.is_some() {
+            (run.ending, run.activity) = (known.run.ending, None);
+        }
     }
 
-    fn track(&mut self, run: Run, presence: Presence, context: Context) {
-        let (index, new) = self.runs.upsert(run, presence);
-        self.take_in(index, new, context);
+    fn was_settled(&self, slot: Option<Time>, created: Time) -> bool {
+        let is_inherited = |inherited| !is_after(slot.unwrap_or(created), inherited);
+        match self.origin {
+            Origin::FirstSight { inherited } => is_inherited(inherited),
+            // A Job that a restore brought back with its CronJob is in the history of the CronJob that it came from.
+            _ if slot.is_some_and(|slot| slot < self.cronjob.created) => true,
+            _ => self.slots.has_passed(slot, created),
+        }
     }
 
-    fn take_in(&mut self, index: usize, new: bool, context: Context) {
-        let run = &self.runs.0[index].run;
-        let known = self.memory.history.of_run(run.uid).and_then(|entry| entry.outcome);
-        if new {
-            self.runs.0[index].slot = self.slot_of(run, context);
-            self.runs.0[index].counted |= known.is_some();
-        }
-        if let Some(slot) = self.runs.0[index].slot {
-            raise(&mut self.memory.newest_started, Some(slot));
-            self.claims.retain(|claim| claim.slot != slot);
-            let delay = (self.runs.0[index].run.active_since - slot).max(0);
-            raise(&mut self.memory.last_start, Some((slot, delay)));
-        }
-        if self.runs.0[index].outcome() == Some(Outcome::Unknown) {
-            // A replayed deletion says less than what was concluded when it happened.
-            if known.is_some() && self.runs.0[index].counted {
-                return;
+    /// A slot that was settled with no run, or with no outcome, is settled again when its run turns up after all.
+    fn reopen_if_news(&mut self, tracked: &mut Tracked, context: Context) {
+        let Some(known) = self.tally.history().recent.find(&tracked.entry()) else { return };
+        let is_news = match known.outcome {
+            _ if !known.has_run() => true,
+            Some(Outcome::Unknown) => {
+                tracked.standing == Standing::Settled && tracked.outcome() != Some(Outcome::Unknown)
             }
-            self.note_unfinished_deletion(index, context);
-        } else if !self.runs.0[index].is_active() && self.runs.0[index].slot == self.memory.newest_started {
-            self.memory.carried_wait = None;
+            _ => false,
+        };
+        if is_news {
+            self.tally.unsettle(&known.clone(), &self.zone(context));
+            let is_counted = self.uncounted_slot.is_none_or(|slot| tracked.slot != Some(slot));
+            tracked.standing = if is_counted { Standing::Counted } else { Standing::Uncounted };
+            tracked.corrects = true;
         }
-        self.conclude(index);
     }
 
     fn slot_of(&self, run: &Run, context: Context) -> Option<Time> {
@@ -182,102 +284,129 @@ impl Record {
             SlotHint::None => None,
             SlotHint::Annotation(slot) => Some(slot).filter(|&slot| slot <= run.created + DAY),
             SlotHint::NameSuffix(minute) => {
-                let every = self.schedule(context).ok().filter(|schedule| schedule.interval().is_some());
-                let within_minute =
-                    every.and_then(|schedule| schedule.span(minute - 1, run.created.min(minute + 59)).last);
-                Some(within_minute.unwrap_or(minute))
-                    .filter(|slot| (self.cronjob.created..=run.created + CLOCK_SLACK).contains(slot))
+                let schedule = self.timetable(context).ok().map(|timetable| timetable.schedule);
+                let every = schedule.filter(|schedule| schedule.interval().is_some());
+                let end = run.created.min(minute + (MINUTE - 1));
+                let slot = every.and_then(|schedule| schedule.span(minute - 1, end).last).unwrap_or(minute);
+                Some(slot).filter(|slot| (self.cronjob.created..=run.created + CLOCK_SLACK).contains(slot))
             }
         }
     }
 
-    fn note_unfinished_deletion(&mut self, index: usize, context: Context) {
-        let tracked = &self.runs.0[index];
-        let (Some(slot), Some(at), Concurrency::Replace) = (tracked.slot, tracked.deleted(), self.cronjob.concurrency)
-        else {
-            return;
+    /// A run is held to the minimum that applied when its end was first seen.
+    fn apply_min_duration(&self, tracked: &mut Tracked) {
+        let Some(Ending::Succeeded(ended)) = tracked.run.ending else { return };
+        let judged = self.tally.history().recent.of_run(tracked.run.uid).filter(|entry| entry.duration.is_some());
+        let is_too_short = match judged {
+            Some(entry) => entry.reason == Some(FailureReason::TooShort),
+            None if tracked.standing == Standing::Settled && self.origin == Origin::Followed => false,
+            None => self.cronjob.settings.min_duration.is_some_and(|least| ended - tracked.run.active_since < least),
         };
-        let next = self.schedule(context).ok().and_then(|schedule| schedule.next(slot));
-        if !self.cronjob.suspended && next.is_some_and(|next| next <= at) {
-            self.end_as_replaced(index, at);
-        } else {
-            self.runs.0[index].presence = Presence::PerhapsReplaced(at);
+        if is_too_short {
+            tracked.run.ending = Some(Ending::Failed(ended, FailureReason::TooShort));
         }
     }
 
-    pub fn end_as_replaced(&mut self, index: usize, at: Time) {
-        let tracked = &mut self.runs.0[index];
-        self.memory.carried_wait = tracked.waiting.as_deref().copied().or(self.memory.carried_wait);
-        let replaced_ok = self.cronjob.settings.replaced_ok;
-        tracked.run.ending =
-            Some(if replaced_ok { Ending::Succeeded(at) } else { Ending::Failed(at, FailureReason::Replaced) });
+    fn note_unfinished_deletion(&mut self, tracked: &mut Tracked, context: Context) {
+        let (Some(slot), Some(at)) = (tracked.slot, tracked.presence.deleted()) else { return };
+        if self.cronjob.concurrency != Concurrency::Replace {
+            return;
+        }
+        let next = self.timetable(context).ok().and_then(|timetable| timetable.schedule.next(slot));
+        if !self.cronjob.suspended && next.is_some_and(|next| next <= at) {
+            self.end_as_replaced(tracked, at);
+        } else {
+            tracked.presence = Presence::PerhapsReplaced(at);
+        }
     }
 
-    /// Notes where a run stands, and counts it if it is over.
-    pub fn conclude(&mut self, index: usize) {
-        let (tracked, memory) = (&mut self.runs.0[index], &mut self.memory);
-        memory.history.record(tracked.history_entry());
+    pub fn end_as_replaced(&mut self, tracked: &mut Tracked, at: Time) {
+        let wait = tracked.last_wait();
+        if let Some(wait) = wait {
+            self.results.carry_wait(wait);
+        }
+        let is_meant = self.cronjob.settings.replaced_ok && wait.is_none();
+        let ending = if is_meant { Ending::Succeeded(at) } else { Ending::Failed(at, FailureReason::Replaced) };
+        (tracked.run.ending, tracked.run.activity) = (Some(ending), None);
+    }
+
+    /// Notes where a run stands, and counts it if it has just ended. `is_news` is false for what a first list shows.
+    pub fn note_run(&mut self, tracked: &mut Tracked, is_news: bool) {
         let outcome = tracked.outcome();
-        if outcome == Some(Outcome::Unknown) {
-            raise(&mut memory.lost_slot, tracked.slot);
-            memory.carried_wait.take_if(|_| tracked.slot == memory.newest_started);
-        } else if tracked.slot == memory.lost_slot {
-            memory.lost_slot = None;
+        match (tracked.slot, outcome) {
+            (Some(slot), Some(Outcome::Unknown)) => {
+                self.results.note_lost(slot);
+                if self.is_newest(tracked) {
+                    self.results.end_carried_wait();
+                }
+            }
+            (Some(slot), _) => self.results.note_found(slot),
+            (None, _) => {}
         }
         if let Some(ending) = tracked.run.ending {
-            memory.note_ending(&tracked.run, tracked.slot.is_some(), ending);
+            self.results.note_ending(&tracked.run, tracked.slot.is_some(), ending);
         }
-        if let Some(outcome) = outcome
-            && !std::mem::replace(&mut tracked.counted, true)
-            && self.counting
-        {
-            let counters = Arc::make_mut(&mut self.counters);
-            match tracked.slot {
-                Some(_) => counters.scheduled[outcome as usize] += 1,
-                None => *counters.manual.entry(outcome).or_default() += 1,
-            }
+        let retries = tracked.attempt_count().saturating_sub(tracked.attempts_counted);
+        tracked.attempts_counted += retries;
+        if retries > 0 && is_news && tracked.standing != Standing::Settled {
+            self.tally.count_retries(retries);
         }
+        if let Some(outcome) = outcome.filter(|_| tracked.standing == Standing::Uncounted) {
+            self.tally.count_outcome(outcome, tracked.slot.is_none());
+            tracked.standing = Standing::Counted;
+        }
+        self.tally.show(tracked.entry());
     }
 
-    pub fn note_disruption(&mut self, run: Uid, disruption: Disruption, count: bool) {
-        if let Some(tracked) = self.runs.0.iter_mut().find(|tracked| tracked.run.uid == run) {
-            tracked.disruption = Some(disruption);
-            self.memory.history.record(tracked.history_entry());
+    pub fn observe_pod(&mut self, pod: &Pod, gone: bool, at: Time, context: Context) {
+        let Some(mut tracked) = self.runs.take_by_uid(pod.job) else { return };
+        let template = self.containers_of(&tracked);
+        let recorded = self.tally.history().recent.of_run(pod.job).filter(|_| tracked.standing == Standing::Settled);
+        let recorded = recorded.and_then(|entry| Some(Attempts::ended_with(entry.fault()?.clone(), entry.ended()?)));
+        let attempts = tracked.attempts.get_or_insert_with(|| Box::new(recorded.unwrap_or_default()));
+        let disruption = attempts.observe(pod, gone, template, at);
+        let is_news = context.pods.has_been_listed();
+        if let Some(disruption) = disruption.filter(|_| is_news) {
+            self.tally.count_disruption(disruption);
         }
-        if count && self.counting {
-            *Arc::make_mut(&mut self.counters).disruptions.entry(disruption).or_default() += 1;
+        let works = pod.is_live() && !gone && !matches!(pod.stage(template), Stage::Held(..));
+        if works && tracked.slot.is_some() && tracked.is_active() {
+            self.results.end_carried_wait();
         }
+        self.note_run(&mut tracked, is_news);
+        self.runs.put(tracked);
     }
 
-    pub fn newest_started(&self) -> Option<Time> {
-        self.memory.newest_started.max(self.claims.last().map(|claim| claim.slot))
+    pub fn containers_of(&self, tracked: &Tracked) -> ContainerNames {
+        let own = tracked.run.activity.as_ref().map(|activity| activity.containers);
+        own.unwrap_or_default().or(self.cronjob.template.containers)
     }
 
-    /// Owed slots later than this have no run.
-    pub fn unstarted_after(&self) -> Time {
-        self.memory.owed_since.max(self.newest_started().unwrap_or_default())
+    fn is_newest(&self, tracked: &Tracked) -> bool {
+        tracked.slot.is_some() && tracked.slot == self.slots.newest_started()
     }
 
-    pub fn schedule(&self, context: Context) -> Result<Schedule, ScheduleError> {
-        self.cronjob.schedule(context.controller_zone, self.newest_started().unwrap_or(self.cronjob.created))
+    pub fn tidy_results(&mut self, now: Time) {
+        let active = self.runs.iter().filter(|tracked| tracked.outcome().is_none());
+        self.results.tidy(now, active.map(|tracked| tracked.run.created));
+    }
+
+    pub fn timetable(&self, context: Context) -> Result<Timetable, ScheduleError> {
+        let anchor = self.slots.newest_started().unwrap_or(self.cronjob.created);
+        Timetable::new(&self.cronjob, &context.shared.controller_zone, anchor)
+    }
+
+    /// The zone of its days.
+    pub fn zone(&self, context: Context) -> TimeZone {
+        match &self.cronjob.pattern {
+            Ok((_, zone)) => zone.as_ref().unwrap_or(context.shared.controller_zone.zone()).clone(),
+            Err(_) => TimeZone::UTC,
+        }
     }
 
     /// Its fields and newest started slot, if they say something about the controller's zone.
     pub fn zone_evidence(&self) -> Option<(&Fields, Time)> {
         let Ok((Pattern::Fields(fields), None)) = &self.cronjob.pattern else { return None };
-        Some((fields, self.newest_started().filter(|&slot| slot > self.memory.owed_since)?))
-    }
-
-    pub fn saved(&self) -> Saved {
-        let active = self.runs.iter().filter(|tracked| tracked.outcome().is_none());
-        let active =
-            active.map(|tracked| SavedRun { uid: tracked.run.uid, created: tracked.run.created, slot: tracked.slot });
-        Saved { uid: self.cronjob.uid, memory: self.memory.clone(), active: active.collect() }
-    }
-
-    pub fn merge(&mut self, saved: &Saved) {
-        self.memory.merge(&saved.memory);
-        self.tidy_streak(None);
-        self.wake = Time::MIN;
+        Some((fields, self.slots.newest_started().filter(|&slot| slot > self.timing.owed_since())?))
     }
 }

@@ -1,202 +1,317 @@
-//! Gives each owed slot its final outcome, once.
+//! What an advance does to a record: gives each slot and run that can no longer change its outcome, once.
+//!
+//! Slots are settled in order. A started slot is passed over, and settled as its run when that has ended.
 
 use std::sync::Arc;
 
-use super::memory::raise;
-use super::record::{CLOCK_SLACK, Context, Record};
-use super::runs::Presence;
-use super::{HISTORY_LENGTH, HistoryEntry};
-use crate::model::{CronJob, Uid};
-use crate::report::Outcome;
-use crate::schedule::Schedule;
-use crate::time::{END_OF_TIME, Seconds, Time};
+use super::durations::WINDOW_DAYS;
+use super::events::Event;
+use super::record::{Context, Origin, Record};
+use super::runs::{Presence, Runs, Standing, Tracked};
+use super::tally::Settling;
+use super::timetable::Timetable;
+use super::timing::Period;
+use super::watermark::Step;
+use super::{CLOCK_SLACK, is_after};
+use crate::history::Entry;
+use crate::model::{CronJob, Ending, Outcome, Uid};
+use crate::time::{Date, END_OF_TIME, Seconds, Time, is_believable};
 
-/// A deleted run stays tracked this long, for news of its Pods that is still on the way.
+/// A run that is over stays tracked this long, for news of its Pods that is still on the way.
 const LINGER: Seconds = 20;
-/// A success that is known only by its end may fall between any of the newest failures.
-const FAILURES_KEPT_APART: usize = 8;
-
-/// One step of "now".
-#[derive(Clone, Copy)]
-pub(super) struct Step {
-    pub from: Time,
-    pub now: Time,
-    /// What happened in between may have left no trace.
-    pub unseen: bool,
-}
 
 impl Record {
     /// Returns the runs that are no longer tracked.
-    pub fn settle(&mut self, step: Step, context: Context) -> Vec<Uid> {
-        self.settle_vanished_runs(step);
-        if std::mem::take(&mut self.first_sight) && !self.counting {
-            self.skip_the_past();
-        }
-        let proven_success = self.unexplained_success().filter(|&time| !self.counting || time + CLOCK_SLACK < step.now);
-        raise(&mut self.memory.busy_until, proven_success);
-
-        let ended = self.past_schedules.partition_point(|past| past.until <= step.now);
-        for past in self.past_schedules.drain(..ended).collect::<Vec<_>>() {
-            self.settle_started(&past.cronjob, past.owed_since, past.until, step, context);
-            self.settle_slots(&past.cronjob, past.owed_since, past.until, step.unseen, context);
-        }
-        if self.past_schedules.is_empty() {
-            let (cronjob, owed_since) = (self.cronjob.clone(), self.memory.owed_since);
-            self.settle_started(&cronjob, owed_since, step.now, step, context);
-            if let Some(through) = self.final_through(step.now, context) {
-                self.settle_slots(&cronjob, owed_since, through, false, context);
-            }
-        }
-        self.settle_claims(step.now);
-        self.tidy_streak(Some(step.now));
-        self.counting = true;
-        self.drop_deleted_runs(step.now)
+    pub fn settle(&mut self, step: Step, context: Context, events: &mut Vec<Event>) -> Vec<Uid> {
+        self.settle_through(step, false, context, events);
+        self.drop_finished_runs(step.now)
     }
 
-    fn settle_vanished_runs(&mut self, step: Step) {
-        for index in 0..self.runs.0.len() {
-            let tracked = &self.runs.0[index];
-            let deleted = match tracked.presence {
-                Presence::Unlisted => step.from.max(tracked.run.created),
-                Presence::PerhapsReplaced(at) if at <= step.now || step.unseen => {
-                    if self.runs.iter().any(|other| other.slot > tracked.slot && other.run.created <= at + CLOCK_SLACK)
-                    {
-                        self.end_as_replaced(index, at);
-                    }
-                    at
-                }
-                _ => continue,
-            };
-            self.runs.0[index].presence = Presence::Deleted(deleted);
-            self.conclude(index);
+    /// Settles all that is left of a CronJob that is gone. Returns the runs, whose Jobs may still exist.
+    pub fn close(&mut self, step: Step, context: Context, events: &mut Vec<Event>) -> Runs {
+        let mut existing = Runs::default();
+        for tracked in self.runs.iter_mut().filter(|tracked| tracked.presence == Presence::Present) {
+            existing.put(Tracked::new(tracked.run.clone(), None, Presence::Present, Standing::Uncounted));
+            tracked.presence = Presence::Unlisted;
         }
+        self.settle_through(step, true, context, events);
+        self.runs = Runs::default();
+        existing
+    }
+
+    /// `is_last` means that nothing more will be seen of the CronJob.
+    fn settle_through(&mut self, mut step: Step, is_last: bool, context: Context, events: &mut Vec<Event>) {
+        let (cronjob, zone) = (self.cronjob.clone(), self.zone(context));
+        let today = Date::of(step.now, &zone);
+        // The run limit and the success ratio look this far back, whatever is asked for.
+        let first_day_kept = today - i32::from(context.shared.config.history_days.max(WINDOW_DAYS));
+        let settling = &mut Settling { cronjob: &cronjob, zone: &zone, first_day_kept, events: None };
+        let is_first_sync = !self.tally.is_counting();
+        step.unseen |= is_first_sync;
+        match self.origin {
+            Origin::FirstSight { .. } => self.skip_the_past(step.now, context),
+            Origin::CheckpointWithoutDays => self.fill_days(settling),
+            _ => {}
+        }
+        if !matches!(self.origin, Origin::FirstSight { .. }) {
+            settling.events = Some(events).filter(|_| !cronjob.settings.ignore);
+        }
+        // The lists of a first sync, and of files, may be a little ahead of "now" and are taken whole.
+        let seen_through = if is_first_sync || is_last { END_OF_TIME } else { step.now };
+
+        self.conclude_vanished_runs(step, is_last);
+        self.believe_status(step.now, seen_through);
+        self.pass_started_slots(step, if is_last { END_OF_TIME } else { step.now }, context, settling);
+        self.settle_final_slots(step, is_last, context, settling);
+        self.give_up_claims(seen_through, settling);
+        self.settle_runs(seen_through, settling);
+
+        self.tidy_results(step.now);
+        if let Some(time) = self.results.acknowledged() {
+            self.tally.acknowledge(time);
+        }
+        let observed = if self.origin == Origin::Created { Date::of(cronjob.created, &zone) } else { today + 1 };
+        self.tally.keep_days(first_day_kept, observed);
+        self.tally.start_counting();
+        self.origin = Origin::Followed;
     }
 
     /// Jobs from before first sight may have been pruned, so nothing can be said of the slots between those left.
-    fn skip_the_past(&mut self) {
-        self.memory.settled_through = self.unstarted_after();
-        self.memory.settled_start = self.newest_started();
+    fn skip_the_past(&mut self, now: Time, context: Context) {
+        let started = self.slots.newest_started();
+        if let Ok(timetable) = self.timetable(context) {
+            self.timing.doubt_first_edit(&self.cronjob, &timetable.schedule, started, now);
+        }
+        if let Some(slot) = started {
+            self.slots.pass_started(slot);
+        }
     }
 
-    /// Settles the slots that a later one has started after.
-    fn settle_started(&mut self, cronjob: &CronJob, owed_since: Time, through: Time, step: Step, context: Context) {
+    fn fill_days(&mut self, settling: &mut Settling) {
+        for entry in self.tally.history().clone().recent.all().iter().filter(|entry| entry.outcome.is_some()) {
+            if !entry.has_run() || self.slots.has_passed(entry.slot(), entry.time) {
+                self.settle_entry(entry.clone(), false, settling);
+            }
+        }
+    }
+
+    fn conclude_vanished_runs(&mut self, step: Step, is_last: bool) {
+        let vanished = self.runs.remove_if(|tracked| match tracked.presence {
+            Presence::Unlisted => true,
+            Presence::PerhapsReplaced(at) => at <= step.now || step.unseen || is_last,
+            Presence::Present | Presence::Deleted(_) => false,
+        });
+        for mut tracked in vanished.into_iter().rev() {
+            let deleted = tracked.presence.deleted().unwrap_or(step.from.max(tracked.run.created));
+            let took_its_place = |other: &Tracked| {
+                other.slot.is_some() && other.time() > tracked.time() && other.run.created <= deleted + CLOCK_SLACK
+            };
+            if tracked.presence != Presence::Unlisted && self.runs.iter().any(took_its_place) {
+                self.end_as_replaced(&mut tracked, deleted);
+            }
+            tracked.presence = Presence::Deleted(deleted);
+            self.note_run(&mut tracked, true);
+            self.runs.put(tracked);
+        }
+    }
+
+    /// Takes `lastSuccessfulTime` at its word, once the Job that it tells of has had time to arrive.
+    fn believe_status(&mut self, now: Time, seen_through: Time) {
+        let has_had_time = |time: &Time| is_believable(*time, now) && *time + CLOCK_SLACK < seen_through;
+        let Some(time) = self.cronjob.last_success.filter(has_had_time) else { return };
+        let least = self.cronjob.settings.min_duration.unwrap_or(0);
+        let may_be_too_short = |tracked: &Tracked| {
+            tracked.outcome().is_none() && (tracked.run.active_since..tracked.run.active_since + least).contains(&time)
+        };
+        if !self.runs.iter().any(may_be_too_short) {
+            self.results.note_reported_success(time);
+        }
+        self.slots.note_busy(self.scheduled_success());
+    }
+
+    /// `lastSuccessfulTime`, unless a manual run accounts for it.
+    fn scheduled_success(&self) -> Option<Time> {
+        let believed = self.results.last_success()?;
+        let success = self.cronjob.last_success.filter(|&time| time <= believed)?;
+        let is_manual = self.results.manual_success() == Some(success)
+            || self.runs.iter().any(|tracked| tracked.slot.is_none() && tracked.over() == Some(success));
+        (!is_manual).then_some(success)
+    }
+
+    /// A slot that a later one has started after can no longer start itself.
+    fn pass_started_slots(&mut self, step: Step, through: Time, context: Context, settling: &mut Settling) {
         let runs = self.runs.iter().filter_map(|tracked| tracked.slot);
-        let started = runs.chain(self.claims.iter().map(|claim| claim.slot)).chain(self.memory.newest_started);
+        let started = runs.chain(self.slots.claims()).chain(self.slots.newest_started());
         let mut started: Vec<Time> =
-            started.filter(|&slot| Some(slot) > self.memory.settled_start && slot <= through).collect();
+            started.filter(|&slot| is_after(slot, self.slots.started_through()) && slot <= through).collect();
         started.sort_unstable();
         for slot in started {
-            self.settle_slots(cronjob, owed_since, slot - 1, step.unseen, context);
-            raise(&mut self.memory.settled_through, slot);
-            self.memory.settled_start = Some(slot);
+            for period in self.periods() {
+                self.settle_period(&period, slot - 1, step.unseen, context, settling);
+            }
+            self.slots.pass_started(slot);
         }
     }
 
-    /// The time up to which slots can no longer start: grace is over, and the next has come or the deadline passed.
-    fn final_through(&self, now: Time, context: Context) -> Option<Time> {
-        let schedule = self.settling_schedule(&self.cronjob, context)?;
-        let after = self.memory.settled_through.max(self.memory.owed_since);
-        let newest = schedule.span(after, context.sight.horizon(now, self.cronjob.settings.grace)).last?;
-        let too_late = self.cronjob.starting_deadline.is_some_and(|deadline| newest + deadline < now);
-        Some(if too_late || schedule.next(newest).is_some_and(|next| next <= now) { newest } else { newest - 1 })
+    /// The past schedules that have slots left, and then the current one.
+    fn periods(&self) -> Vec<Period> {
+        let current = Period { cronjob: self.cronjob.clone(), from: self.timing.owed_since(), until: END_OF_TIME };
+        self.timing.past().iter().cloned().chain([current]).collect()
     }
 
-    fn settling_schedule(&self, cronjob: &CronJob, context: Context) -> Option<Schedule> {
-        let anchor = self.memory.settled_start.unwrap_or(cronjob.created);
-        cronjob.schedule(context.controller_zone, anchor).ok().filter(|_| !cronjob.suspended)
+    /// Settles the slots after the newest started one, but for one that the controller may yet start.
+    fn settle_final_slots(&mut self, step: Step, is_last: bool, context: Context, settling: &mut Settling) {
+        let horizon = context.watermark.horizon(step.now, self.cronjob.settings.grace);
+        for period in self.periods() {
+            let is_past = period.until < END_OF_TIME;
+            if is_past && period.until > step.now {
+                return;
+            }
+            let through = if is_past { period.until } else { horizon };
+            let newest = self.unsettled(&period, context).and_then(|(table, after)| table.span(after, through).last);
+            let held = newest.filter(|&slot| !is_last && self.can_still_start(slot, is_past, step.now, context));
+            // After a gap the status still proves that no later slot started, but not when an edit was made.
+            let unseen = step.unseen && is_past;
+            self.settle_period(&period, held.map_or(through, |slot| slot - 1), unseen, context, settling);
+            if held.is_some() {
+                return;
+            }
+            if is_past {
+                self.timing.drop_oldest_period();
+            }
+        }
     }
 
-    /// Settles the owed slots up to `through`, none of which has a run that was seen.
-    fn settle_slots(&mut self, cronjob: &CronJob, owed_since: Time, through: Time, unseen: bool, context: Context) {
-        let Some(schedule) = self.settling_schedule(cronjob, context) else { return };
-        if unseen {
-            self.count_slots(&schedule, owed_since, through, Outcome::Unknown);
+    /// The controller starts only the newest slot of the current schedule, at once or on a resume, within its deadline.
+    fn can_still_start(&self, slot: Time, is_of_past_schedule: bool, now: Time, context: Context) -> bool {
+        let Some(timetable) = self.settling_timetable(&self.cronjob, context) else { return false };
+        let is_too_late = self.cronjob.starting_deadline.is_some_and(|deadline| slot + deadline < now);
+        !is_too_late
+            && timetable.schedule.next(slot).is_none_or(|next| next > now)
+            && (!is_of_past_schedule || timetable.schedule.has_slot(slot))
+    }
+
+    fn settling_timetable(&self, cronjob: &Arc<CronJob>, context: Context) -> Option<Timetable> {
+        let anchor = self.slots.started_through().unwrap_or(cronjob.created);
+        Timetable::new(cronjob, &context.shared.controller_zone, anchor).ok()
+    }
+
+    /// A period's timetable, and the time after which its slots are not settled.
+    fn unsettled(&self, period: &Period, context: Context) -> Option<(Timetable, Time)> {
+        let timetable = self.settling_timetable(&period.cronjob, context)?;
+        let after = timetable.after(Some(self.slots.settled_through()), period.from);
+        Some((timetable, after))
+    }
+
+    /// Settles a period's slots up to `through`, none of which has a run that was seen.
+    fn settle_period(
+        &mut self,
+        period: &Period,
+        through: Time,
+        unseen: bool,
+        context: Context,
+        settling: &mut Settling,
+    ) {
+        let through = through.min(period.until);
+        let mut settle = |record: &mut Self, through: Time, outcome: Option<Outcome>| {
+            let Some((timetable, after)) = record.unsettled(period, context) else { return };
+            let span = timetable.span(after, through);
+            let Some(last) = span.last else { return };
+            record.slots.pass_unstarted(timetable.schedule.next(after).unwrap_or(last), last, outcome.is_none());
+            record.tally.settle_unstarted(&timetable.schedule, (after, span), outcome, settling);
+        };
+        if period.cronjob.suspended {
+            settle(self, through, None);
+        } else if unseen {
+            settle(self, through, Some(Outcome::Unknown));
         } else {
-            let blocked_until = self.blocked_until(self.memory.settled_start).unwrap_or_default();
-            self.count_slots(&schedule, owed_since, through.min(blocked_until), Outcome::Skipped);
-            self.count_slots(&schedule, owed_since, through, Outcome::Missed);
-        }
-    }
-
-    fn count_slots(&mut self, schedule: &Schedule, owed_since: Time, through: Time, outcome: Outcome) {
-        let after = self.memory.settled_through.max(owed_since);
-        let span = schedule.span(after, through);
-        let Some(last) = span.last else { return };
-        self.memory.settled_through = last;
-        if self.counting {
-            Arc::make_mut(&mut self.counters).scheduled[outcome as usize] += span.count;
-        }
-        for slot in schedule.newest(after, last, HISTORY_LENGTH as u64) {
-            self.memory.history.record(HistoryEntry::slot(slot, outcome));
+            if let Some(blocked_until) = self.blocked_until(self.slots.started_through()) {
+                settle(self, through.min(blocked_until), Some(Outcome::Skipped));
+            }
+            settle(self, through, Some(Outcome::Missed));
         }
     }
 
     /// Until when `Forbid` kept back the slots that follow the started slot `start`.
-    pub fn blocked_until(&self, start: Option<Time>) -> Option<Time> {
-        let forbade_until = self.memory.forbade_until?;
-        let blockers = self.runs.iter().filter(|tracked| tracked.slot.is_some() && tracked.slot <= start);
-        let mut until =
-            blockers.map(|tracked| tracked.ended().unwrap_or(END_OF_TIME)).max().max(self.memory.busy_until);
-        if start == self.newest_started() {
-            let untracked = |uid: &Uid| self.runs.get(*uid).is_none();
-            raise(&mut until, self.cronjob.active.iter().any(untracked).then_some(END_OF_TIME));
-            raise(&mut until, self.unexplained_success());
+    pub(super) fn blocked_until(&self, start: Option<Time>) -> Option<Time> {
+        let forbade_until = self.timing.forbade_until()?;
+        let blockers = self.runs.iter().filter(|tracked| tracked.slot.is_some_and(|slot| !is_after(slot, start)));
+        let mut ends: Vec<Time> = blockers.map(|tracked| tracked.over().unwrap_or(END_OF_TIME)).collect();
+        ends.extend(self.slots.busy_until());
+        if start == self.slots.newest_started() {
+            // The status can be ahead of the Job watch.
+            let is_unseen =
+                |&uid: &Uid| self.runs.get(uid).is_none() && self.tally.history().recent.of_run(uid).is_none();
+            ends.extend(self.cronjob.active.iter().any(is_unseen).then_some(END_OF_TIME));
+            ends.extend(self.scheduled_success());
         }
-        until.min(Some(forbade_until))
+        Some(ends.into_iter().max()?.min(forbade_until))
     }
 
-    /// `lastSuccessfulTime`, unless a manual run accounts for it.
-    fn unexplained_success(&self) -> Option<Time> {
-        let success = self.cronjob.last_success.filter(|_| self.cronjob.last_success <= self.memory.last_success);
-        let manual = |time| self.runs.iter().any(|tracked| tracked.slot.is_none() && tracked.ended() == Some(time));
-        success.filter(|&time| Some(time) != self.memory.manual_success && !manual(time))
-    }
-
-    fn settle_claims(&mut self, now: Time) {
-        let (counting, settled_start) = (self.counting, self.memory.settled_start);
-        let lost = self.claims.extract_if(.., |claim| {
-            let passed = Some(claim.slot) <= settled_start && claim.slot <= now;
-            passed && (std::mem::replace(&mut claim.waited, true) || !counting)
-        });
-        for slot in lost.map(|claim| claim.slot) {
-            raise(&mut self.memory.newest_started, Some(slot));
+    /// The slots that started, and whose Jobs came and went unseen.
+    fn give_up_claims(&mut self, seen_through: Time, settling: &mut Settling) {
+        let is_passed = |slot: &Time| !is_after(*slot, self.slots.started_through());
+        for slot in self.slots.overdue_claims(seen_through).map(|(slot, _)| slot).filter(is_passed).collect::<Vec<_>>()
+        {
+            self.slots.start(slot);
             // A status that was restored with the CronJob tells of a run of its predecessor.
             if slot < self.cronjob.created {
                 continue;
             }
-            raise(&mut self.memory.lost_slot, Some(slot));
-            Arc::make_mut(&mut self.counters).scheduled[Outcome::Unknown as usize] += u64::from(counting);
-            let status_proves_it = !counting && self.memory.unseen_success() >= Some(slot);
-            let outcome = if status_proves_it { Outcome::Succeeded } else { Outcome::Unknown };
-            self.memory.history.record(HistoryEntry::slot(slot, outcome));
+            self.results.note_lost(slot);
+            let is_counting = self.tally.is_counting();
+            let status_proves_it = !is_counting
+                && Some(slot) == self.slots.newest_started()
+                && self.results.unseen_success().is_some_and(|ended| ended >= slot);
+            let entry = Entry::of_slot(slot, if status_proves_it { Outcome::Succeeded } else { Outcome::Unknown });
+            if self.tally.history().recent.find(&entry).is_none() {
+                self.uncounted_slot = (!is_counting).then_some(slot);
+                self.tally.count_outcome(Outcome::Unknown, false);
+                self.settle_entry(entry, false, settling);
+            }
         }
     }
 
-    /// A success that only the status shows supersedes for good once its Job, which may say less, cannot still arrive.
-    pub fn tidy_streak(&mut self, now: Option<Time>) {
-        let unseen = self.memory.unseen_success().filter(|&time| Some(time + CLOCK_SLACK) < now);
-        self.memory.streak.retain(self.memory.failures_stand(unseen));
-        let active = self.runs.iter().filter(|tracked| tracked.is_active()).map(|tracked| tracked.run.created);
-        self.memory.streak.fold(FAILURES_KEPT_APART, &active.collect::<Vec<_>>());
+    fn settle_runs(&mut self, seen_through: Time, settling: &mut Settling) {
+        let manual = self.runs.iter().filter(|tracked| tracked.slot.is_none()).map(|tracked| tracked.run.created);
+        if let Some(created) = manual.filter(|&created| created + CLOCK_SLACK < seen_through).max() {
+            self.slots.pass_manual(created);
+        }
+        let mut runs = std::mem::take(&mut self.runs);
+        for tracked in runs.iter_mut().filter(|tracked| tracked.standing == Standing::Counted) {
+            let has_ended = tracked.outcome().is_some()
+                && tracked.run.ending.map(Ending::time).or(tracked.over()).is_some_and(|ended| ended <= seen_through);
+            if has_ended && self.slots.has_passed(tracked.slot, tracked.run.created) {
+                tracked.standing = Standing::Settled;
+                self.slots.note_busy(tracked.slot.and(tracked.over()));
+                self.settle_entry(tracked.entry(), tracked.corrects, settling);
+            }
+        }
+        self.runs = runs;
     }
 
-    fn drop_deleted_runs(&mut self, now: Time) -> Vec<Uid> {
-        let (memory, in_status) = (&mut self.memory, &self.cronjob.active);
-        let settled_start = memory.settled_start;
-        let dropped = self.runs.0.extract_if(.., |tracked| {
-            tracked.deleted().is_some_and(|at| at + LINGER < now)
-                && tracked.slot <= settled_start
-                && !in_status.contains(&tracked.run.uid)
+    fn settle_entry(&mut self, entry: Entry, corrects: bool, settling: &mut Settling) {
+        let is_scheduled_success = entry.outcome == Some(Outcome::Succeeded) && !entry.manual;
+        if let Some(ended) = entry.ended().filter(|_| is_scheduled_success) {
+            self.results.count_success(ended);
+        }
+        self.tally.settle(entry, corrects, settling);
+    }
+
+    /// A failed Job stays for its Pods, which have its cause and its logs. Any other has nothing more to tell.
+    fn drop_finished_runs(&mut self, now: Time) -> Vec<Uid> {
+        let dropped = self.runs.remove_if(|tracked| {
+            let is_done_since = match tracked.outcome() {
+                Some(Outcome::Failed) => tracked.presence.deleted(),
+                _ => tracked.over(),
+            };
+            tracked.standing == Standing::Settled
+                && is_done_since.is_some_and(|since| since + LINGER < now)
+                && !self.cronjob.active.contains(&tracked.run.uid)
         });
-        let dropped: Vec<Uid> = dropped
-            .map(|tracked| {
-                raise(&mut memory.busy_until, tracked.slot.and(tracked.ended()));
-                tracked.run.uid
-            })
-            .collect();
-        if !dropped.is_empty() {
-            self.runs.0.shrink_to_fit();
+        for tracked in &dropped {
+            self.slots.note_busy(tracked.slot.and(tracked.over()));
         }
-        dropped
+        dropped.iter().map(|tracked| tracked.run.uid).collect()
     }
 }

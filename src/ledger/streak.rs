@@ -1,24 +1,11 @@
 //! The failed scheduled runs that no success has superseded.
 
-use serde::{Deserialize, Serialize};
-
-use crate::model::{FailureReason, Uid};
+use super::snapshot::Failures;
 use crate::time::Time;
 
-/// Oldest first.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// Oldest first, and no run is in two of its groups.
+#[derive(Default)]
 pub(super) struct Streak(Vec<Failures>);
-
-/// One failed run, or all that were created in `first_created..=created`, described by the newest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Failures {
-    pub count: u32,
-    pub first_created: Time,
-    pub created: Time,
-    pub ended: Time,
-    pub run: Uid,
-    pub reason: FailureReason,
-}
 
 impl Failures {
     fn overlaps(&self, other: &Self) -> bool {
@@ -51,6 +38,7 @@ impl Streak {
         let new = known.map_or(new, |known| known.joined(new, known.count.max(new.count)));
         let place = self.0.partition_point(|old| (old.created, old.run) < (new.created, new.run));
         self.0.insert(place, new);
+        debug_assert!(self.0.is_sorted_by_key(|failures| failures.created));
     }
 
     pub fn retain(&mut self, keep: impl Fn(&Failures) -> bool) {
@@ -58,11 +46,12 @@ impl Streak {
     }
 
     /// Turns all but the newest few into a count, so that a streak of a year takes no more room than one of a day.
-    /// It never folds across the creation of an active run, whose success would supersede only the older side.
-    pub fn fold(&mut self, kept_apart: usize, active_created: &[Time]) {
+    /// It never folds across a divider, such as the creation of an active run, whose success would supersede only the
+    /// older side.
+    pub fn fold(&mut self, kept_apart: usize, dividers: &[Time]) {
         let recent = self.0.split_off(self.0.len().saturating_sub(kept_apart));
         self.0.dedup_by(|next, kept| {
-            let divided = active_created.iter().any(|created| (kept.first_created..=next.created).contains(created));
+            let divided = dividers.iter().any(|time| (kept.first_created..=next.created).contains(time));
             if !divided {
                 *kept = kept.joined(*next, kept.count.saturating_add(next.count));
             }

@@ -4,7 +4,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use compact_str::CompactString;
+use compact_str::{CompactString, format_compact};
 
 use super::families::{FAMILIES, Family, Series};
 use crate::report::Report;
@@ -92,6 +92,15 @@ impl Samples<'_> {
         more: &[(CompactString, CompactString)],
         value: impl itoa::Integer,
     ) {
+        self.write(labels, more, itoa::Buffer::new().format(value));
+    }
+
+    pub fn ratio(&mut self, value: f64) {
+        // Most are 1, and writing a float takes longer than all the rest of a line.
+        if value == 1.0 { self.write(&[], &[], "1") } else { self.write(&[], &[], &format_compact!("{value}")) }
+    }
+
+    fn write(&mut self, labels: &[&str], more: &[(CompactString, CompactString)], value: &str) {
         let Family { name, help, .. } = self.family;
         if !std::mem::replace(self.announced, true) {
             writeln!(self.text, "# HELP {name} {help}\n# TYPE {name} {}", self.family.kind())
@@ -102,7 +111,7 @@ impl Samples<'_> {
         self.family.labels.iter().zip(labels).for_each(|(name, value)| write_label(self.text, b',', name, value));
         more.iter().for_each(|(name, value)| write_label(self.text, b',', name, value));
         self.text.extend_from_slice(b"} ");
-        self.text.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+        self.text.extend_from_slice(value.as_bytes());
         self.text.push(b'\n');
     }
 }

@@ -2,8 +2,9 @@
 
 use self::Series::{Labelled, Single};
 use super::encode::Samples;
-use crate::model::Concurrency;
+use crate::model::{Cause, Concurrency};
 use crate::report::{Outcome, Report};
+use crate::time::Time;
 
 pub struct Family {
     pub name: &'static str,
@@ -41,6 +42,14 @@ fn write_info(report: &Report, out: &mut Samples) {
     out.labelled_and(&values, &cronjob.labels, 1);
 }
 
+fn write_problems(report: &Report, out: &mut Samples) {
+    for &problem in &report.problems {
+        let labels =
+            [problem.kind().name(), problem.reason()].into_iter().chain(report.cause(problem).map(Cause::name));
+        out.labelled(&labels.collect::<Vec<_>>(), 1);
+    }
+}
+
 fn write_runs(report: &Report, out: &mut Samples) {
     for (&outcome, count) in Outcome::ALL.iter().zip(report.counters.scheduled) {
         let from_zero = match outcome {
@@ -69,11 +78,9 @@ pub static FAMILIES: &[Family] = &[
     },
     Family {
         name: "cronjob_problem",
-        labels: &["problem", "reason"],
+        labels: &["problem", "reason", "cause"],
         help: "1 while the problem holds, absent otherwise.",
-        series: Labelled(|report, out| {
-            report.problems.iter().for_each(|problem| out.labelled(&[problem.kind().name(), problem.reason()], 1))
-        }),
+        series: Labelled(write_problems),
     },
     Family {
         name: "cronjob_suspended",
@@ -82,34 +89,40 @@ pub static FAMILIES: &[Family] = &[
         series: Single(|report| Some(report.cronjob.suspended.into())),
     },
     Family {
+        name: "cronjob_suspended_since_timestamp_seconds",
+        labels: &[],
+        help: "When the CronJob was suspended. Absent while it is not.",
+        series: Single(|report| report.notes.suspended_since.map(Time::unix)),
+    },
+    Family {
         name: "cronjob_last_success_timestamp_seconds",
         labels: &[],
         help: "When the newest successful run ended, manual runs included.",
-        series: Single(|report| report.last_success),
+        series: Single(|report| report.last_success.map(Time::unix)),
     },
     Family {
         name: "cronjob_last_failure_timestamp_seconds",
         labels: &[],
         help: "When the newest failed scheduled run ended.",
-        series: Single(|report| report.last_failure),
+        series: Single(|report| report.last_failure.map(Time::unix)),
     },
     Family {
         name: "cronjob_last_schedule_timestamp_seconds",
         labels: &[],
         help: "The newest slot that got a Job.",
-        series: Single(|report| report.last_schedule),
+        series: Single(|report| report.last_schedule.map(Time::unix)),
     },
     Family {
         name: "cronjob_next_schedule_timestamp_seconds",
         labels: &[],
         help: "The next slot. Absent while suspended.",
-        series: Single(|report| report.next_schedule),
+        series: Single(|report| report.next_schedule.map(Time::unix)),
     },
     Family {
         name: "cronjob_success_deadline_timestamp_seconds",
         labels: &[],
         help: "When the CronJob becomes overdue if no run succeeds. Absent while suspended.",
-        series: Single(|report| report.success_deadline),
+        series: Single(|report| report.success_deadline.map(Time::unix)),
     },
     Family {
         name: "cronjob_missed_runs",
@@ -139,13 +152,25 @@ pub static FAMILIES: &[Family] = &[
         name: "cronjob_active_run_start_timestamp_seconds",
         labels: &[],
         help: "When the oldest unfinished run started.",
-        series: Single(|report| report.active.first().map(|run| run.since)),
+        series: Single(|report| report.active.first().map(|run| run.since.unix())),
     },
     Family {
         name: "cronjob_last_duration_seconds",
         labels: &[],
         help: "How long the newest finished run took.",
         series: Single(|report| report.last_duration),
+    },
+    Family {
+        name: "cronjob_usual_duration_seconds",
+        labels: &[],
+        help: "The longest successful scheduled run of the last 35 days, else the latest. The run limit follows it.",
+        series: Single(|report| report.usual_duration),
+    },
+    Family {
+        name: "cronjob_success_ratio",
+        labels: &[],
+        help: "Succeeded / (succeeded + failed + missed) over the last 30 days. Absent with none of those.",
+        series: Labelled(|report, out| report.success_ratio.into_iter().for_each(|ratio| out.ratio(ratio))),
     },
     Family {
         name: "cronjob_last_start_delay_seconds",
@@ -168,6 +193,12 @@ pub static FAMILIES: &[Family] = &[
         }),
     },
     Family {
+        name: "cronjob_retries_total",
+        labels: &[],
+        help: "Attempts beyond the first: new Pods and restarts that followed a failure. Absent until there is one.",
+        series: Single(|report| report.counters.retries.try_into().ok().filter(|&retries| retries > 0)),
+    },
+    Family {
         name: "cronjob_pod_disruptions_total",
         labels: &["reason"],
         help: "Pods of runs that were evicted, preempted or lost with their node. Absent until there is one.",
@@ -179,14 +210,14 @@ pub static FAMILIES: &[Family] = &[
         name: "cronjob_orphaned_pods",
         labels: &[],
         help: "Unfinished Pods whose Job is gone. Absent while there are none.",
-        series: Single(|report| Some(report.orphaned_pods.len() as i64).filter(|&count| count > 0)),
+        series: Single(|report| Some(report.notes.orphaned_pods.len() as i64).filter(|&count| count > 0)),
     },
     Family {
         name: "cronjob_invalid_annotation",
         labels: &["annotation"],
         help: "1 while the annotation's value is unusable and the default applies.",
         series: Labelled(|report, out| {
-            report.cronjob.settings.invalid.iter().for_each(|annotation| out.labelled(&[annotation.name()], 1))
+            report.invalid_annotations().for_each(|annotation| out.labelled(&[annotation.name()], 1))
         }),
     },
 ];

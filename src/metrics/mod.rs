@@ -9,14 +9,18 @@ use prometheus::{Encoder, TextEncoder};
 pub use self::families::{FAMILIES, Family};
 pub use self::own::{checkpoint_errors, own_families, watch_errors};
 use crate::monitor::Monitor;
-use crate::source::Intake;
+use crate::source::Converter;
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// One scrape of one instant, in chunks. The process's own use of resources matters only for a server.
-pub fn scrape(monitor: &Monitor, intake: &Intake, with_process: bool) -> impl Iterator<Item = Vec<u8>> + Send + use<> {
+pub fn scrape(
+    monitor: &Monitor,
+    converter: &Converter,
+    with_process: bool,
+) -> impl Iterator<Item = Vec<u8>> + Send + use<> {
     let view = monitor.view();
-    let mut families = own_families(monitor, &view.health, intake);
+    let mut families = own_families(monitor, &view.health, converter);
     if with_process {
         families.extend(own::process_families());
     }

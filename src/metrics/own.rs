@@ -6,7 +6,7 @@ use prometheus::{IntCounter, IntCounterVec, IntGaugeVec, Opts};
 
 use crate::model::Resource;
 use crate::monitor::{Health, Monitor};
-use crate::source::Intake;
+use crate::source::Converter;
 
 const WELL_FORMED: &str = "the names in this file are well formed";
 
@@ -22,22 +22,26 @@ pub fn checkpoint_errors() -> IntCounter {
     IntCounter::new("cronjob_exporter_checkpoint_errors_total", help).expect(WELL_FORMED)
 }
 
-pub fn own_families(monitor: &Monitor, health: &Health, intake: &Intake) -> Vec<MetricFamily> {
-    let shard = intake.shard.map(|shard| ([shard.index.to_string()], shard.total as i64));
+pub fn own_families(monitor: &Monitor, health: &Health, converter: &Converter) -> Vec<MetricFamily> {
+    let shard = converter.shard.map(|shard| ([shard.index.to_string()], shard.total as i64));
     let namespaces = health.namespaces.iter().map(|(namespace, synced)| ([namespace], i64::from(*synced)));
     let families = [
         gauge(
             "build_info",
             "Always 1. Names the release and its time zone database.",
             ["version", "tzdb"],
-            [([env!("CARGO_PKG_VERSION"), &intake.zones.version], 1)],
+            [([env!("CARGO_PKG_VERSION"), &converter.zones.version], 1)],
         ),
         plain(
             "synced",
             "0 before the first sync and while the view is over 45 s old, else 1.",
             Some(health.synced.into()),
         ),
-        plain("view_timestamp_seconds", "The time, on the API server's clock, that the verdicts are for.", health.now),
+        plain(
+            "view_timestamp_seconds",
+            "The time, on the API server's clock, that the verdicts are for.",
+            health.now.map(|now| now.unix()),
+        ),
         gauge("namespace_synced", "Whether this namespace is in sight. Only with -n.", ["namespace"], namespaces),
         gauge("shards", "How many shards there are. Only with --shard.", ["shard"], shard),
         monitor.watch_errors.collect(),

@@ -1,12 +1,12 @@
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use compact_str::CompactString;
+use compact_str::{CompactString, format_compact};
 use jiff::tz::TimeZone;
 
-use super::{Settings, Uid, named, stable_hash};
-use crate::schedule::{Pattern, Schedule, ScheduleError};
-use crate::time::{Seconds, Time};
+use super::{ContainerNames, Settings, Uid, named, shortened, stable_hash};
+use crate::schedule::{MAX_SCHEDULE_LENGTH, Pattern, Schedule, ScheduleError, Zones};
+use crate::time::{MINUTE, Seconds, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name {
@@ -24,6 +24,13 @@ impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}/{}", self.namespace, self.name)
     }
+}
+
+/// One CronJob, by whichever of the two is known.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum CronJobRef {
+    Uid(Uid),
+    Name(Name),
 }
 
 named! {
@@ -51,6 +58,10 @@ pub struct CronJob {
     pub concurrency: Concurrency,
     pub suspended: bool,
     pub starting_deadline: Option<Seconds>,
+    /// `successfulJobsHistoryLimit` is above 0.
+    pub keeps_successful_jobs: bool,
+    /// `failedJobsHistoryLimit` is above 0.
+    pub keeps_failed_jobs: bool,
     pub template: Template,
     pub settings: Arc<Settings>,
     /// Copied labels, under their Prometheus names.
@@ -68,6 +79,9 @@ pub struct Template {
     pub active_deadline: Option<Seconds>,
     /// The Pod's `activeDeadlineSeconds`.
     pub pod_deadline: Option<Seconds>,
+    /// The Job's `ttlSecondsAfterFinished`.
+    pub time_to_live: Option<Seconds>,
+    pub containers: ContainerNames,
     /// The Pod tells the cluster autoscaler or Karpenter to leave it alone.
     pub protected_from_eviction: bool,
     pub affinity_flaws: Box<[AffinityFlaw]>,
@@ -82,6 +96,38 @@ pub enum AffinityFlaw {
 }
 
 impl CronJob {
+    /// With no status, and the defaults for all else.
+    pub fn new(uid: Uid, name: Name, created: Time, schedule: &str, zone: Option<&str>, zones: &Zones) -> Self {
+        static DEFAULTS: LazyLock<Arc<Settings>> = LazyLock::new(Arc::default);
+        Self {
+            uid,
+            name,
+            revision: 0,
+            generation: 1,
+            created,
+            timing_edited: None,
+            schedule_text: shortened(schedule, MAX_SCHEDULE_LENGTH),
+            zone_text: zone.map(|zone| shortened(zone, MAX_SCHEDULE_LENGTH)),
+            pattern: zones.resolve(schedule, zone),
+            concurrency: Concurrency::Allow,
+            suspended: false,
+            starting_deadline: None,
+            keeps_successful_jobs: true,
+            keeps_failed_jobs: true,
+            template: Template::default(),
+            settings: DEFAULTS.clone(),
+            labels: Box::default(),
+            last_schedule: None,
+            last_success: None,
+            active: Box::default(),
+        }
+    }
+
+    /// The name that the controller gives the Job of a slot.
+    pub fn job_name(&self, slot: Time) -> CompactString {
+        format_compact!("{}-{}", self.name.name, slot.unix() / MINUTE)
+    }
+
     pub fn schedule(&self, controller_zone: &TimeZone, anchor: Time) -> Result<Schedule, ScheduleError> {
         let (pattern, zone) = self.pattern.as_ref().map_err(|error| *error)?;
         Ok(Schedule { pattern: *pattern, zone: zone.as_ref().unwrap_or(controller_zone).clone(), anchor })

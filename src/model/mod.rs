@@ -1,20 +1,22 @@
 //! The little that matters about CronJobs, Jobs and Pods. None of it holds free text from the cluster.
 
+mod cause;
 mod cronjob;
 mod pod;
 mod run;
 mod settings;
 
-use serde::{Deserialize, Serialize};
+use compact_str::CompactString;
 
-pub use self::cronjob::{AffinityFlaw, Concurrency, CronJob, Name, Template};
-pub use self::pod::{Disruption, Pod, PodState, Wait, WaitReason};
-pub use self::run::{Activity, Ending, FailureReason, Run, SlotHint};
-pub use self::settings::{ANNOTATION_PREFIX, Annotation, MAX_LABEL_LENGTH, Settings};
+pub use self::cause::{Cause, Disruption, Fault, Wait, WaitReason};
+pub use self::cronjob::{AffinityFlaw, Concurrency, CronJob, CronJobRef, Name, Template};
+pub use self::pod::{Container, ContainerKind, ContainerNames, ContainerState, Exit, Phase, Pod, Stage};
+pub use self::run::{Activity, Ending, FailureReason, Outcome, Run, SlotHint};
+pub use self::settings::{ANNOTATION_PREFIX, Annotation, CompleteBy, MAX_LABEL_LENGTH, Settings};
 use crate::time::Time;
 
 /// A hash of an object's UID. Checkpoints store it, so the function must never change.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Uid(pub u64);
 
 impl Uid {
@@ -28,22 +30,43 @@ pub fn stable_hash(text: &str) -> u64 {
     twox_hash::XxHash3_64::oneshot(text.as_bytes())
 }
 
+/// No longer than so many bytes.
+pub fn shortened(text: &str, bytes: usize) -> CompactString {
+    text[..text.floor_char_boundary(bytes)].into()
+}
+
 /// One thing learnt about the cluster.
 #[derive(Clone, Debug)]
 pub enum Observation {
     CronJob(Box<CronJob>),
     CronJobDeleted(Uid),
-    Run(Run),
-    RunDeleted(Run),
+    Run(CronJobRef, Run),
+    RunDeleted(CronJobRef, Run),
     /// A Job that no CronJob owns, though one may have.
     OtherJob(Uid),
-    Pod(Pod),
-    PodDeleted(Pod),
-    /// The API server refused to create a Job for this CronJob.
-    CreateRefused {
+    Pod(Box<Pod>),
+    /// The Pod was deleted, or has succeeded and so left the watch.
+    PodDeleted(Box<Pod>),
+    /// The controller could not create a Job for this CronJob.
+    CreateFailed {
         cronjob: Uid,
         at: Time,
+        /// The API server said no, as opposed to failing or being out of reach.
+        refused: bool,
     },
+    /// An object that exists and had to be skipped. What was known of it stands.
+    Unreadable(Uid),
+    Namespace(Box<Namespace>),
+    NamespaceDeleted(CompactString),
+}
+
+/// What a Namespace gives the settings of its CronJobs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Namespace {
+    pub name: CompactString,
+    pub labels: Vec<(CompactString, CompactString)>,
+    /// Only the exporter's.
+    pub annotations: Vec<(CompactString, CompactString)>,
 }
 
 /// Declares an enum whose values each have a fixed name in metrics, JSON and checkpoints.
@@ -85,5 +108,6 @@ named! {
         Jobs = "jobs",
         Pods = "pods",
         Events = "events",
+        Namespaces = "namespaces",
     }
 }

@@ -1,33 +1,44 @@
 use compact_str::CompactString;
 
-use super::{Uid, named};
+use super::{ContainerNames, Uid, named};
 use crate::time::{Seconds, Time};
 
-/// A Job that a CronJob owns.
+/// A Job of a CronJob.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Run {
     pub uid: Uid,
-    pub owner: Uid,
+    /// The Job's name, unless it is the one that the controller gives the slot in `slot_hint`.
+    pub odd_name: Option<Box<CompactString>>,
     pub created: Time,
     pub slot_hint: SlotHint,
     /// Its `startTime`, or else its creation: time runs for a Job that no controller has touched too.
     pub active_since: Time,
+    /// A failure counts from `FailureTarget`, since that cannot be undone.
     pub ending: Option<Ending>,
-    /// Kept apart, because most Jobs have ended and need no room for it.
+    /// How long after `ending` the Job got its terminal condition, which waits for its Pods to go.
+    pub wind_down: u32,
+    /// How many failed Pods were followed by a new one, as far as the Job's counters prove it.
+    pub replaced_pods: u16,
+    /// The Job's counters show that it has had a Pod.
+    pub had_pods: bool,
+    /// None once the Job has its terminal condition. Kept apart, because most Jobs have and need no room for it.
     pub activity: Option<Box<Activity>>,
 }
 
-/// What matters only until a run ends.
+/// What matters only until a Job is over.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Activity {
-    pub name: CompactString,
+    /// Its `resourceVersion`.
+    pub revision: u64,
     pub suspended: bool,
-    /// Since when it has been started, with all its Pod counters at 0.
+    /// Since when it should have had a Pod, with all its Pod counters at 0.
     pub podless_since: Option<Time>,
     pub has_ready_pod: bool,
     pub failed_pods: u16,
     /// Its `activeDeadlineSeconds`.
     pub deadline: Option<Seconds>,
+    /// Those of its Pod template.
+    pub containers: ContainerNames,
 }
 
 /// What a Job says about the slot that it was made for.
@@ -40,7 +51,16 @@ pub enum SlotHint {
     NameSuffix(Time),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl SlotHint {
+    pub fn time(self) -> Option<Time> {
+        match self {
+            Self::None => None,
+            Self::Annotation(time) | Self::NameSuffix(time) => Some(time),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ending {
     Succeeded(Time),
     Failed(Time, FailureReason),
@@ -52,9 +72,35 @@ impl Ending {
             Self::Succeeded(time) | Self::Failed(time, _) => time,
         }
     }
+
+    pub fn outcome(self) -> Outcome {
+        match self {
+            Self::Succeeded(_) => Outcome::Succeeded,
+            Self::Failed(..) => Outcome::Failed,
+        }
+    }
+
+    pub fn reason(self) -> Option<FailureReason> {
+        match self {
+            Self::Succeeded(_) => None,
+            Self::Failed(_, reason) => Some(reason),
+        }
+    }
 }
 
 named! {
+    /// What became of a slot or a run.
+    Outcome {
+        Succeeded = "succeeded",
+        Failed = "failed",
+        Missed = "missed",
+        Skipped = "skipped",
+        Unknown = "unknown",
+    }
+}
+
+named! {
+    /// What Kubernetes says of the Job. `Replaced` and `TooShort` are the exporter's own.
     FailureReason {
         BackoffLimitExceeded = "BackoffLimitExceeded",
         DeadlineExceeded = "DeadlineExceeded",
@@ -62,12 +108,7 @@ named! {
         MaxFailedIndexesExceeded = "MaxFailedIndexesExceeded",
         FailedIndexes = "FailedIndexes",
         Replaced = "Replaced",
+        TooShort = "TooShort",
         Other = "Other",
-    }
-}
-
-impl Run {
-    pub fn is_suspended(&self) -> bool {
-        self.activity.as_ref().is_some_and(|activity| activity.suspended)
     }
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use compact_str::CompactString;
+use jiff::tz::TimeZone;
 
 use super::named;
-use crate::time::{MINUTE, Seconds, parse_duration};
+use crate::time::{Date, END_OF_TIME, MINUTE, Seconds, Time, parse_duration, parse_time};
 
 pub const ANNOTATION_PREFIX: &str = "cronjob-exporter/";
 /// The longest value that becomes a metric label.
@@ -23,6 +24,9 @@ named! {
         Severity = "cronjob-exporter/severity",
         RunbookUrl = "cronjob-exporter/runbook-url",
         Replaced = "cronjob-exporter/replaced",
+        CompleteBy = "cronjob-exporter/complete-by",
+        MinDuration = "cronjob-exporter/min-duration",
+        Acknowledged = "cronjob-exporter/acknowledged",
         Ignore = "cronjob-exporter/ignore",
         IgnoreChecks = "cronjob-exporter/ignore-checks",
     }
@@ -33,13 +37,48 @@ impl Annotation {
     pub fn expects(self) -> &'static str {
         match self {
             Self::Grace => "a duration such as 90s, 1h30m or 2d",
-            Self::MaxDuration | Self::StartTimeout => "a duration above zero, such as 90s, 1h30m or 2d",
+            Self::MaxDuration | Self::MinDuration | Self::StartTimeout => {
+                "a duration above zero, such as 90s, 1h30m or 2d"
+            }
             Self::Tolerate => "a count from 0 to 10000",
             Self::Severity => "one word, such as warning or critical",
             Self::RunbookUrl => "an http or https URL",
             Self::Replaced => "ok",
+            Self::CompleteBy => "a time of day such as 07:00, or a duration from the slot such as 2h",
+            Self::Acknowledged => "a time that has passed, such as 2027-01-12T10:30:00Z",
             Self::Ignore => "true or false",
             Self::IgnoreChecks => "check ids, separated by commas",
+        }
+    }
+}
+
+/// When the run of a slot must have succeeded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CompleteBy {
+    /// The first such time after the slot.
+    TimeOfDay(jiff::civil::Time),
+    AfterSlot(Seconds),
+}
+
+impl CompleteBy {
+    fn parse(text: &str) -> Option<Self> {
+        if !text.contains(':') {
+            return parse_duration(text).ok().filter(|&seconds| seconds > 0).map(Self::AfterSlot);
+        }
+        let formats = ["%H:%M", "%H:%M:%S"];
+        formats.into_iter().find_map(|format| jiff::civil::Time::strptime(format, text).ok()).map(Self::TimeOfDay)
+    }
+
+    /// A time of day that a daylight-saving shift skips moves on by the shift.
+    pub fn deadline(self, slot: Time, zone: &TimeZone) -> Time {
+        match self {
+            Self::AfterSlot(seconds) => slot + seconds,
+            Self::TimeOfDay(time) => {
+                let date = Date::of(slot, zone);
+                let instants = [date, date + 1].map(|date| zone.to_timestamp(date.civil().to_datetime(time)));
+                let mut instants = instants.into_iter().flatten().map(|instant| Time::from_unix(instant.as_second()));
+                instants.find(|&instant| instant > slot).unwrap_or(END_OF_TIME)
+            }
         }
     }
 }
@@ -49,6 +88,10 @@ pub struct Settings {
     pub grace: Seconds,
     pub start_timeout: Seconds,
     pub max_duration: Option<Seconds>,
+    pub min_duration: Option<Seconds>,
+    pub complete_by: Option<CompleteBy>,
+    /// As annotated. The report has the one that is in force.
+    pub acknowledged: Option<Time>,
     pub tolerate: u32,
     pub severity: CompactString,
     pub runbook_url: Option<Box<str>>,
@@ -69,6 +112,9 @@ impl Default for Settings {
             grace: MINUTE,
             start_timeout: 15 * MINUTE,
             max_duration: None,
+            min_duration: None,
+            complete_by: None,
+            acknowledged: None,
             tolerate: 0,
             severity: "warning".into(),
             runbook_url: None,
@@ -104,6 +150,9 @@ impl Settings {
             _ if value.len() > MAX_LABEL_LENGTH => return None,
             Annotation::Grace => self.grace = parse_duration(value).ok()?,
             Annotation::MaxDuration => self.max_duration = Some(positive_duration()?),
+            Annotation::MinDuration => self.min_duration = Some(positive_duration()?),
+            Annotation::CompleteBy => self.complete_by = Some(CompleteBy::parse(value)?),
+            Annotation::Acknowledged => self.acknowledged = Some(parse_time(value).ok()?),
             Annotation::StartTimeout => self.start_timeout = positive_duration()?,
             Annotation::Tolerate => self.tolerate = value.parse().ok().filter(|&count| count <= MAX_TOLERATED)?,
             Annotation::Severity => self.severity = is_word(value).then_some(value)?.into(),

@@ -36,9 +36,9 @@ impl Fields {
         if self.either_day { day || weekday } else { day && weekday }
     }
 
-    /// Whether a clock that shows `wall`, given as seconds since the epoch, is at a slot.
+    /// Whether a clock that shows `wall`, given as the instant at which UTC shows it, is at a slot.
     pub fn matches_wall(&self, wall: Time) -> bool {
-        let of_day = wall.rem_euclid(DAY);
+        let of_day = wall.unix().rem_euclid(DAY);
         of_day % MINUTE == 0
             && self.has_minute((of_day / MINUTE % 60) as i8)
             && self.has_hour((of_day / HOUR) as i8)
@@ -63,7 +63,7 @@ impl Fields {
 }
 
 pub(super) fn wall_date(wall: Time) -> Option<Date> {
-    jiff::Timestamp::from_second(wall).ok().map(|time| jiff::tz::Offset::UTC.to_datetime(time).date())
+    jiff::Timestamp::from_second(wall.unix()).ok().map(|time| jiff::tz::Offset::UTC.to_datetime(time).date())
 }
 
 /// The numbers in a bit set, ascending.

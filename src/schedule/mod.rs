@@ -29,7 +29,7 @@ impl Schedule {
     pub fn next(&self, after: Time) -> Option<Time> {
         let slot = match &self.pattern {
             Pattern::Fields(fields) => search::next(fields, &self.zone, after)?,
-            Pattern::Every(interval) => after + interval - (after - self.anchor).rem_euclid(*interval),
+            Pattern::Every(interval) => after + *interval - (after - self.anchor).rem_euclid(*interval),
         };
         (slot <= END_OF_TIME).then_some(slot)
     }
@@ -55,6 +55,11 @@ impl Schedule {
         let older = self.span(after, through).count.saturating_sub(keep);
         let after = self.span_up_to(after, through, older).last.unwrap_or(after);
         self.slots(after).take_while(move |&slot| slot <= through)
+    }
+
+    /// Whether the schedule fires at this instant.
+    pub fn has_slot(&self, time: Time) -> bool {
+        self.next(time - 1) == Some(time)
     }
 
     /// The interval of an `@every` schedule.

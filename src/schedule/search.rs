@@ -15,7 +15,8 @@ const YEARS_TO_SEARCH: i16 = 5;
 /// In the Chatham Islands' repeated hour the controller's search can go backwards, which stalls the controller. Later
 /// slots are owed all the same, so the search starts again a little later.
 pub(super) fn next(fields: &Fields, zone: &TimeZone, after: Time) -> Option<Time> {
-    (after..).step_by(MINUTE as usize).map_while(|from| search(fields, zone, from)).find(|&slot| slot > after)
+    let starts = (0..).map(|minutes| after + minutes * MINUTE);
+    starts.map_while(|from| search(fields, zone, from)).find(|&slot| slot > after)
 }
 
 fn search(fields: &Fields, zone: &TimeZone, after: Time) -> Option<Time> {
@@ -56,7 +57,7 @@ fn search(fields: &Fields, zone: &TimeZone, after: Time) -> Option<Time> {
         }
         while !fields.has_minute(clock.wall.minute()) {
             if std::mem::take(&mut untouched) {
-                clock = clock.plus(-clock.time.rem_euclid(MINUTE))?;
+                clock = clock.plus(-clock.time.unix().rem_euclid(MINUTE))?;
             }
             clock = clock.toward_minute(fields.minutes)?;
             if clock.wall.minute() == 0 {
@@ -77,8 +78,8 @@ fn next_month(date: Date) -> Option<Date> {
     date.last_of_month().checked_add(date.day().days()).ok()
 }
 
-pub(super) fn offset_at(zone: &TimeZone, time: Time) -> Option<Seconds> {
-    Some(zone.to_offset(Timestamp::from_second(time).ok()?).seconds().into())
+fn offset_at(zone: &TimeZone, time: Time) -> Option<Seconds> {
+    Some(zone.to_offset(Timestamp::from_second(time.unix()).ok()?).seconds().into())
 }
 
 /// An instant, and what a clock in the zone shows at it.
@@ -92,7 +93,7 @@ struct Clock<'a> {
 
 impl<'a> Clock<'a> {
     fn at(zone: &'a TimeZone, time: Time) -> Option<Self> {
-        let timestamp = Timestamp::from_second(time).ok()?;
+        let timestamp = Timestamp::from_second(time.unix()).ok()?;
         let offset = zone.to_offset(timestamp);
         Some(Self { zone, time, offset, wall: offset.to_datetime(timestamp) })
     }
@@ -103,7 +104,7 @@ impl<'a> Clock<'a> {
 
     /// Resolves a wall time as Go's `time.Date` does, in gaps and repeated hours too.
     fn showing(self, wall: DateTime) -> Option<Self> {
-        let as_utc = Offset::UTC.to_timestamp(wall).ok()?.as_second();
+        let as_utc = Time::EPOCH + Offset::UTC.to_timestamp(wall).ok()?.as_second();
         let guess = as_utc - offset_at(self.zone, as_utc)?;
         Self::at(self.zone, as_utc - offset_at(self.zone, guess)?)
     }

@@ -21,7 +21,7 @@ use tokio::task::yield_now;
 use super::Auth;
 use super::seats::{Seat, Seats};
 use crate::monitor::Monitor;
-use crate::source::Intake;
+use crate::source::Converter;
 use crate::{metrics, web};
 
 const PARALLEL_SCRAPES: usize = 4;
@@ -36,17 +36,17 @@ type Chunks = Box<dyn Iterator<Item = Vec<u8>> + Send>;
 
 pub struct Routes {
     monitor: Arc<Monitor>,
-    intake: Arc<Intake>,
+    converter: Arc<Converter>,
     auth: Option<Auth>,
     scrapes: Arc<Seats>,
     pages: Arc<Seats>,
 }
 
 impl Routes {
-    pub fn new(monitor: Arc<Monitor>, intake: Arc<Intake>, auth: Option<Auth>) -> Self {
+    pub fn new(monitor: Arc<Monitor>, converter: Arc<Converter>, auth: Option<Auth>) -> Self {
         Self {
             monitor,
-            intake,
+            converter,
             auth,
             scrapes: Seats::new(PARALLEL_SCRAPES, TENURE),
             pages: Seats::new(PARALLEL_PAGES, TENURE),
@@ -84,7 +84,7 @@ impl Routes {
             "/readyz" => return Ok(plain(StatusCode::SERVICE_UNAVAILABLE, "the first sync has not finished")),
             "/metrics" => {
                 let seat = self.admit(request, &self.scrapes, evicted).await?;
-                let scrape = Box::new(metrics::scrape(&self.monitor, &self.intake, true));
+                let scrape = Box::new(metrics::scrape(&self.monitor, &self.converter, true));
                 return Ok(streamed(request, StatusCode::OK, metrics::CONTENT_TYPE, scrape, seat));
             }
             "/" => (web::page, "text/html; charset=utf-8"),

@@ -1,10 +1,10 @@
 //! Turns a cluster or files into observations.
 
 pub mod cluster;
+mod convert;
 pub mod files;
-mod intake;
 mod selector;
 pub mod wire;
 
-pub use self::intake::{CopiedLabel, Intake, Shard};
+pub use self::convert::{Converter, CopiedLabel, Shard, pod};
 pub use self::selector::parse_selector;

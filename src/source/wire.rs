@@ -15,6 +15,7 @@ pub enum Object {
     Job(Box<Job>),
     Pod(Box<Pod>),
     Event(Box<Event>),
+    Namespace(Box<Namespace>),
 }
 
 impl Object {
@@ -24,6 +25,7 @@ impl Object {
             Resource::Jobs => Self::Job(Message::decode(bytes)?),
             Resource::Pods => Self::Pod(Message::decode(bytes)?),
             Resource::Events => Self::Event(Message::decode(bytes)?),
+            Resource::Namespaces => Self::Namespace(Message::decode(bytes)?),
         })
     }
 
@@ -33,6 +35,7 @@ impl Object {
             Self::Job(object) => &object.metadata,
             Self::Pod(object) => &object.metadata,
             Self::Event(object) => &object.metadata,
+            Self::Namespace(object) => &object.metadata,
         }
     }
 
@@ -42,6 +45,7 @@ impl Object {
             Self::Job(object) => &mut object.metadata,
             Self::Pod(object) => &mut object.metadata,
             Self::Event(object) => &mut object.metadata,
+            Self::Namespace(object) => &mut object.metadata,
         }
     }
 }
@@ -71,6 +75,7 @@ messages! {
         "7" => (int64) generation: i64,
         "8" => (message, optional) creation_timestamp: Option<Timestamp>,
         "9" => (message, optional) deletion_timestamp: Option<Timestamp>,
+        "10" => (int64, optional) deletion_grace_period_seconds: Option<i64>,
         "11" => (btree_map = "string, string") labels: Strings,
         "12" => (btree_map = "string, string") annotations: Strings,
         "13" => (message, repeated) owner_references: Vec<Reference>,
@@ -96,6 +101,8 @@ messages! {
         "3" => (string) concurrency_policy: String,
         "4" => (bool) suspend: bool,
         "5" => (message, required) job_template: JobTemplate,
+        "6" => (int32, optional) successful_jobs_history_limit: Option<i32>,
+        "7" => (int32, optional) failed_jobs_history_limit: Option<i32>,
         "8" => (string, optional) time_zone: Option<String>,
     }
     CronJobStatus {
@@ -109,6 +116,7 @@ messages! {
     JobTemplateSpec {
         "3" => (int64, optional) active_deadline_seconds: Option<i64>,
         "6" => (message, required) template: PodTemplate,
+        "8" => (int32, optional) ttl_seconds_after_finished: Option<i32>,
     }
     PodTemplate {
         "1" => (message, required) metadata: TemplateMetadata,
@@ -118,6 +126,7 @@ messages! {
         "12" => (btree_map = "string, string") annotations: Strings,
     }
     PodTemplateSpec {
+        "2" => (message, repeated) containers: Vec<Container>,
         "5" => (int64, optional) active_deadline_seconds: Option<i64>,
         "18" => (message, required) affinity: Affinity,
     }
@@ -142,8 +151,23 @@ messages! {
         "3" => (message, required) status: JobStatus,
     }
     JobSpec {
+        "1" => (int32, optional) parallelism: Option<i32>,
         "3" => (int64, optional) active_deadline_seconds: Option<i64>,
+        "6" => (message, required) template: JobPodTemplate,
         "10" => (bool) suspend: bool,
+        "15" => (string) managed_by: String,
+    }
+    JobPodTemplate {
+        "2" => (message, required) spec: PodSpec,
+    }
+    PodSpec {
+        "2" => (message, repeated) containers: Vec<Container>,
+        "10" => (string) node_name: String,
+        "20" => (message, repeated) init_containers: Vec<Container>,
+    }
+    Container {
+        "1" => (string) name: String,
+        "24" => (string) restart_policy: String,
     }
     JobStatus {
         "1" => (message, repeated) conditions: Vec<Condition>,
@@ -169,6 +193,7 @@ messages! {
     }
     Pod {
         "1" => (message, required) metadata: Metadata,
+        "2" => (message, required) spec: PodSpec,
         "3" => (message, required) status: PodStatus,
     }
     PodStatus {
@@ -183,6 +208,7 @@ messages! {
         "1" => (string) name: String,
         "2" => (message, required) state: ContainerState,
         "3" => (message, required) last_state: ContainerState,
+        "5" => (int32) restart_count: i32,
     }
     ContainerState {
         "1" => (message, optional) waiting: Option<Waiting>,
@@ -211,6 +237,9 @@ messages! {
         "9" => (string) #[serde(rename = "type")] kind: String,
         "10" => (message, optional) event_time: Option<Timestamp>,
         "11" => (message, required) series: EventSeries,
+    }
+    Namespace {
+        "1" => (message, required) metadata: Metadata,
     }
     EventSeries {
         "2" => (message, optional) last_observed_time: Option<Timestamp>,
@@ -251,13 +280,13 @@ pub struct Timestamp {
 }
 
 pub fn seconds(timestamp: Option<Timestamp>) -> Option<Time> {
-    timestamp?.seconds.map(time::clamp)
+    timestamp?.seconds.map(Time::from_unix)
 }
 
 impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let seconds = time::parse_time(&String::deserialize(deserializer)?).map_err(D::Error::custom)?;
-        Ok(Self { seconds: Some(seconds) })
+        Ok(Self { seconds: Some(seconds.unix()) })
     }
 }
 

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::layout::{mark, outcome_name, page, verdict};
 use crate::explain::{Evidence, Explanation, describe_entry};
-use crate::ledger::{HISTORY_LENGTH, HistoryEntry};
+use crate::history::{Entry, RECENT_LENGTH};
 use crate::monitor::Health;
 use crate::report::Report;
 use crate::time::{brief, utc, utc_and_relative};
@@ -55,13 +55,13 @@ pub(super) fn render(report: &Report, health: &Health) -> String {
     page(&name, health, content)
 }
 
-fn durations(entries: &[HistoryEntry]) -> Markup {
-    let timed: Vec<(&HistoryEntry, u32)> = entries.iter().filter_map(|entry| Some((entry, entry.duration?))).collect();
+fn durations(entries: &[Entry]) -> Markup {
+    let timed: Vec<(&Entry, u32)> = entries.iter().filter_map(|entry| Some((entry, entry.duration?))).collect();
     let Some(longest) = timed.iter().map(|&(_, duration)| duration).max() else { return html! {} };
     html! {
         h2 { "Durations" }
         figure {
-            svg viewBox={ "0 0 " (HISTORY_LENGTH * BAR_PITCH) " " (CHART_HEIGHT) } role="img" aria-label="Durations of the runs in the history below" {
+            svg viewBox={ "0 0 " (RECENT_LENGTH * BAR_PITCH) " " (CHART_HEIGHT) } role="img" aria-label="Durations of the runs in the history below" {
                 @for (index, (entry, duration)) in timed.iter().enumerate() {
                     @let height = (u64::from(*duration) * CHART_HEIGHT / u64::from(longest.max(1))).max(2);
                     rect.(outcome_name(entry.outcome)) x=(index * BAR_PITCH + 1) y=(CHART_HEIGHT - height) width=(BAR_PITCH - 5) height=(height) {

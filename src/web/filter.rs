@@ -18,14 +18,18 @@ pub(super) struct Filter {
 
 /// The values of the `state` parameter.
 pub(super) fn states() -> impl Iterator<Item = &'static str> {
-    ["problem"].into_iter().chain(ProblemKind::ALL.iter().map(|kind| kind.name())).chain(["healthy", "suspended"])
+    ["problem"].into_iter().chain(ProblemKind::ALL.iter().map(|kind| kind.name())).chain([
+        "acknowledged",
+        "healthy",
+        "suspended",
+    ])
 }
 
 pub(super) fn is_in_state(report: &Report, state: &str) -> bool {
     match state {
         "problem" => !report.is_healthy(),
         "suspended" => report.cronjob.suspended,
-        _ => report.state() == state || report.problems.iter().any(|problem| problem.kind().name() == state),
+        _ => report.state().name() == state || report.problems.iter().any(|problem| problem.kind().name() == state),
     }
 }
 

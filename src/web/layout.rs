@@ -72,7 +72,7 @@ pub(super) fn verdict(report: &Report) -> Markup {
         @for problem in &report.problems {
             span.verdict { span.badge.problem { (problem.kind()) } " " span.muted { (problem.reason()) } } " "
         }
-        @if report.is_healthy() { span.badge.(report.state()) { (report.state()) } }
+        @if report.is_healthy() { span.badge.(report.state().name()) { (report.state().name()) } }
     }
 }
 

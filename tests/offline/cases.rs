@@ -33,7 +33,7 @@ fn every_case_has_its_problems_and_values() {
         if case.problems.is_empty() && scrape.of("report", "active_runs") == Some(0.0) {
             let series = scrape.series().filter(|line| line.contains("cronjob=\"report\"")).count();
             assert!(
-                series <= if scrape.of("report", "skipped_runs").is_some() { 18 } else { 16 },
+                series <= if scrape.of("report", "skipped_runs").is_some() { 20 } else { 18 },
                 "{name} has {series} series"
             );
         }

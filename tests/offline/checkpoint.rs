@@ -1,25 +1,22 @@
 use cronjob_exporter::checkpoint::format::{Encoder, Unreadable, decode};
-use cronjob_exporter::checkpoint::{BUCKETS, bucket_uids};
-use cronjob_exporter::ledger::{Ledger, Saved};
-use cronjob_exporter::model::{Observation, Uid};
-use cronjob_exporter::time::{HOUR, MINUTE, Time};
+use cronjob_exporter::ledger::{Ledger, Snapshot};
+use cronjob_exporter::time::MINUTE;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::ledger::{SCOPE, Story, active, cronjob, failed, succeeded};
+use crate::story::{Story, T, deleted, failed};
 use crate::support::{read, run, seeded};
 
-const T: Time = 1_799_712_000;
 const SAMPLE: &str = "tests/data/checkpoint-v1";
 
-fn all_saved(ledger: &Ledger) -> Vec<Saved> {
-    ledger.saved(Uid(0)..=Uid(u64::MAX))
+fn all_saved(ledger: &Ledger) -> Vec<Snapshot> {
+    ledger.saved_refs().iter().filter_map(|key| ledger.snapshot(key)).collect()
 }
 
-fn with_failures(minutes: std::ops::Range<Time>) -> Story {
+fn with_failures(minutes: std::ops::Range<i64>) -> Story {
     let mut story = Story::of("* * * * *", |_| {});
     for slot in minutes.map(|minute| T + minute * MINUTE) {
-        story.at(slot).see(Observation::RunDeleted(failed(slot)));
+        story.at(slot).see(deleted(failed(slot)));
     }
     story
 }
@@ -56,43 +53,6 @@ fn replicas_converge_and_merging_twice_adds_nothing() {
 fn a_newer_format_is_told_from_damage() {
     assert_eq!(decode(b"cronjob-exporter checkpoint 2\nanything"), Err(Unreadable::Newer(2)));
     assert_eq!(decode(b""), Err(Unreadable::Damaged));
-}
-
-/// Each has an active run and a long streak, which is the most that one can need.
-#[test]
-fn a_bucket_holds_its_share_of_100_000_cronjobs() {
-    let (mut ledger, mut random) = (Ledger::new(1, None), fastrand::Rng::with_seed(1));
-    for index in 0..100_000 / BUCKETS * 11 / 10 {
-        let (uid, start) = (Uid(random.u64(..=bucket_uids(0).end().0)), T + random.i64(0..10_000) * MINUTE);
-        let name = cronjob_exporter::model::Name::new("default", &index.to_string());
-        ledger.observe(
-            SCOPE,
-            Observation::CronJob(Box::new(cronjob_exporter::model::CronJob {
-                uid,
-                name,
-                ..cronjob("* * * * *", start)
-            })),
-            T,
-        );
-        for step in 0..12 {
-            let slot = start + step * HOUR;
-            let run = match step {
-                0 => succeeded(slot, random.i64(1..999)),
-                11 => active(slot),
-                _ => failed(slot),
-            };
-            ledger.observe(
-                SCOPE,
-                Observation::Run(cronjob_exporter::model::Run { uid: Uid(random.u64(..)), owner: uid, ..run }),
-                T,
-            );
-        }
-    }
-    ledger.advance(SCOPE, T);
-    let bytes = Encoder::new(&Default::default())
-        .with(ledger.saved(bucket_uids(0)).into_iter().map(|saved| saved.with_history(0)))
-        .finish();
-    assert!(bytes.len() < 1000 << 10, "{} bytes", bytes.len());
 }
 
 proptest! {

@@ -5,7 +5,7 @@ use cronjob_exporter::metrics::{FAMILIES, own_families};
 use cronjob_exporter::model::{Annotation, Disruption, FailureReason, WaitReason};
 use cronjob_exporter::monitor::{Health, Monitor};
 use cronjob_exporter::report::{MissReason, OverdueReason, ProblemKind};
-use cronjob_exporter::source::{Intake, Shard};
+use cronjob_exporter::source::{Converter, Shard};
 
 use crate::support::{assert_has, read};
 
@@ -21,13 +21,14 @@ fn the_metrics_page_has_the_codes_tables() {
         format!("| `{name}` | {} | {} |\n", labels.join(", "), help.replace("label_<name>", "`label_<name>`"))
     };
     let health = Health {
-        now: Some(0),
+        now: Some(Default::default()),
+        namespace_times: vec![None],
         namespaces: vec![("a".into(), true)],
         checkpoint_failing: Some(false),
         ..Health::default()
     };
-    let intake = Intake { shard: Some(Shard { index: 0, total: 2 }), ..Intake::default() };
-    let own = own_families(&Monitor::new(Vec::new(), None), &health, &intake);
+    let converter = Converter { shard: Some(Shard { index: 0, total: 2 }), ..Converter::default() };
+    let own = own_families(&Monitor::new(Default::default()), &health, &converter);
     let own: String = own
         .iter()
         .map(|family| {

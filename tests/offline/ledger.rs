@@ -2,124 +2,10 @@
 
 use std::sync::Arc;
 
-use cronjob_exporter::ledger::{Ledger, Scope};
 use cronjob_exporter::model::*;
-use cronjob_exporter::report::{Outcome, Report};
-use cronjob_exporter::schedule::Zones;
-use cronjob_exporter::time::{DAY, HOUR, MINUTE, Time};
+use cronjob_exporter::time::{DAY, HOUR, MINUTE};
 
-pub const SCOPE: Scope = Scope(0);
-/// A midnight in UTC.
-const T: Time = 1_799_712_000;
-
-pub fn cronjob(schedule: &str, created: Time) -> CronJob {
-    CronJob {
-        uid: Uid(1),
-        name: Name::new("default", "report"),
-        revision: 1,
-        generation: 1,
-        created,
-        timing_edited: None,
-        schedule_text: schedule.into(),
-        zone_text: None,
-        pattern: Zones::default().resolve(schedule, None),
-        concurrency: Concurrency::Allow,
-        suspended: false,
-        starting_deadline: None,
-        template: Template::default(),
-        settings: Arc::default(),
-        labels: Box::default(),
-        last_schedule: None,
-        last_success: None,
-        active: Box::default(),
-    }
-}
-
-pub fn active(slot: Time) -> Run {
-    let slot_hint = SlotHint::Annotation(slot);
-    Run {
-        uid: Uid(slot as u64),
-        owner: Uid(1),
-        created: slot,
-        active_since: slot,
-        slot_hint,
-        ending: None,
-        activity: Some(Box::default()),
-    }
-}
-
-pub fn succeeded(slot: Time, duration: Time) -> Run {
-    Run { ending: Some(Ending::Succeeded(slot + duration)), ..active(slot) }
-}
-
-pub fn failed(slot: Time) -> Run {
-    Run { ending: Some(Ending::Failed(slot + 10, FailureReason::BackoffLimitExceeded)), ..active(slot) }
-}
-
-fn pod(slot: Time, state: PodState) -> Pod {
-    let name = Name::new("default", "pod");
-    Pod {
-        uid: Uid(slot as u64),
-        name,
-        job: Uid(slot as u64),
-        job_name: "by-hand".into(),
-        created: slot,
-        ownerless: false,
-        state,
-        disruption: None,
-    }
-}
-
-pub struct Story {
-    pub ledger: Ledger,
-    cronjob: CronJob,
-    now: Time,
-}
-
-impl Story {
-    /// The CronJob is made just before [`T`], in sight.
-    pub fn of(schedule: &str, change: impl FnOnce(&mut CronJob)) -> Self {
-        let mut story = Self { ledger: Ledger::new(1, None), cronjob: cronjob(schedule, T - 1), now: T - 1 };
-        story.at(T - 1).ledger.end_list(SCOPE, Resource::Pods);
-        story.change(change);
-        story
-    }
-
-    pub fn at(&mut self, now: Time) -> &mut Self {
-        self.now = now;
-        self.ledger.advance_pods(SCOPE, now);
-        self.ledger.advance(SCOPE, now);
-        self
-    }
-
-    pub fn see(&mut self, observation: Observation) -> &mut Self {
-        self.ledger.observe(SCOPE, observation, self.now);
-        self
-    }
-
-    pub fn run(&mut self, run: Run) -> &mut Self {
-        self.see(Observation::Run(run))
-    }
-
-    fn change(&mut self, change: impl FnOnce(&mut CronJob)) -> &mut Self {
-        change(&mut self.cronjob);
-        self.see(Observation::CronJob(Box::new(self.cronjob.clone())))
-    }
-
-    pub fn report(&self) -> Arc<Report> {
-        self.ledger.reports().remove(0)
-    }
-
-    #[track_caller]
-    fn is(&mut self, verdict: &str) -> &mut Self {
-        assert_eq!(self.report().verdict(), verdict);
-        self
-    }
-
-    fn counted(&self, outcome: Outcome) -> u64 {
-        self.report().counters.scheduled[outcome as usize]
-    }
-}
+use crate::story::*;
 
 #[test]
 fn a_miss_shows_at_once_and_counts_when_it_is_final() {
@@ -133,14 +19,17 @@ fn a_miss_shows_at_once_and_counts_when_it_is_final() {
 #[test]
 fn a_slot_that_came_unseen_has_its_grace_from_the_return() {
     let mut story = Story::of("0 * * * *", |_| {});
-    story.ledger.lose_sight(SCOPE);
+    story.ledger.mark_gap(SCOPE);
     story.at(T + 600).is("healthy").at(T + 659).is("healthy").at(T + 660).is("missed (NotStarted)");
 }
 
 #[test]
 fn only_a_refusal_since_the_missed_slot_is_its_reason() {
     let mut story = Story::of("0 * * * *", |_| {});
-    story.see(Observation::CreateRefused { cronjob: Uid(1), at: T }).at(T + 90).is("missed (CreateRefused)");
+    story
+        .see(Observation::CreateFailed { cronjob: Uid(1), at: T, refused: true })
+        .at(T + 90)
+        .is("missed (CreateRefused)");
     story.run(succeeded(T, 100)).at(T + HOUR + 90).is("missed (NotStarted)");
     Story::of("@every 1h", |cronjob| cronjob.starting_deadline = Some(600))
         .at(T + 2 * HOUR)
@@ -161,21 +50,17 @@ fn a_run_deleted_by_hand_is_unknown_and_one_replaced_has_failed() {
     Story::of("0 * * * *", replace)
         .run(active(T))
         .at(T + 300)
-        .see(Observation::RunDeleted(active(T)))
+        .see(deleted(active(T)))
         .at(T + 310)
         .is("overdue (OutcomeUnknown)");
-    Story::of("0 * * * *", replace)
-        .run(active(T))
-        .at(T + HOUR)
-        .see(Observation::RunDeleted(active(T)))
-        .is("failing (Replaced)");
+    Story::of("0 * * * *", replace).run(active(T)).at(T + HOUR).see(deleted(active(T))).is("failing (Replaced)");
 }
 
 #[test]
 fn a_replacement_may_be_seen_before_the_resume_that_caused_it() {
     let mut story = Story::of("0 * * * *", |cronjob| cronjob.concurrency = Concurrency::Replace);
     story.run(active(T)).at(T + 100).change(|cronjob| cronjob.suspended = true).at(T + HOUR + 100);
-    story.see(Observation::RunDeleted(active(T))).run(Run { created: T + HOUR + 100, ..active(T + HOUR) });
+    story.see(deleted(active(T))).run(Run { created: T + HOUR + 100, ..active(T + HOUR) });
     story.change(|cronjob| cronjob.suspended = false).at(T + HOUR + 110).is("failing (Replaced)");
 }
 
@@ -184,21 +69,20 @@ fn waiting_carries_over_to_replacements_until_one_runs() {
     let mut story = Story::of("*/10 * * * *", |cronjob| {
         (cronjob.concurrency, Arc::make_mut(&mut cronjob.settings).replaced_ok) = (Concurrency::Replace, true)
     });
-    let waiting =
-        |slot| Observation::Pod(pod(slot, PodState::Waiting(Wait { since: slot, reason: WaitReason::ImagePull })));
+    let waiting = |slot| Observation::Pod(Box::new(pod(slot, ContainerState::Waiting(WaitReason::ImagePull))));
     story.run(active(T)).see(waiting(T));
-    story.at(T + 600).see(Observation::RunDeleted(active(T))).run(active(T + 600)).see(waiting(T + 600)).is("healthy");
-    story.at(T + 900).is("stuck (ImagePull)");
-    story.at(T + 1200).see(Observation::RunDeleted(active(T + 600))).run(active(T + 1200)).is("stuck (ImagePull)");
-    story.see(Observation::Pod(pod(T + 1200, PodState::Running))).is("healthy");
+    story.at(T + 600).see(deleted(active(T))).run(active(T + 600)).see(waiting(T + 600));
+    story.is("failing (Replaced: ImagePull)").at(T + 900).is("failing (Replaced: ImagePull), stuck (ImagePull)");
+    story.at(T + 1200).see(deleted(active(T + 600))).run(active(T + 1200));
+    story.is("failing (Replaced: ImagePull), stuck (ImagePull)");
+    story.pod(pod(T + 1200, ContainerState::Running)).is("failing (Replaced: ImagePull)");
+    story.at(T + 1800).see(deleted(active(T + 1200))).is("healthy");
 }
 
 #[test]
 fn a_pod_is_not_stuck_on_stale_news() {
     let mut story = Story::of("@daily", |_| {});
-    story
-        .run(active(T))
-        .see(Observation::Pod(pod(T, PodState::Waiting(Wait { since: T, reason: WaitReason::Pending }))));
+    story.run(active(T)).pod(pod(T, ContainerState::Waiting(WaitReason::Pending)));
     story.ledger.advance(SCOPE, T + HOUR);
     story.is("healthy").at(T + HOUR).is("stuck (Pending)");
 }
@@ -236,7 +120,7 @@ fn a_slow_success_supersedes_only_the_failures_created_before_it() {
 fn a_run_that_comes_back_from_a_backup_is_not_counted_again() {
     let mut story = Story::of("* * * * *", |_| {});
     for slot in (0..30).map(|minute| T + minute * MINUTE) {
-        story.at(slot).see(Observation::RunDeleted(failed(slot)));
+        story.at(slot).see(deleted(failed(slot)));
     }
     story.at(T + 31 * MINUTE).run(active(T)).run(failed(T)).run(failed(T + 29 * MINUTE));
     assert_eq!((story.counted(Outcome::Failed), story.report().consecutive_failures), (30, 30));
@@ -254,23 +138,20 @@ fn a_cronjob_that_a_selector_lets_back_in_still_has_its_jobs() {
 #[test]
 fn a_disruption_counts_once_for_each_pod() {
     let mut story = Story::of("@daily", |_| {});
-    let evicted = |state| Pod { disruption: Some(Disruption::Eviction), ..pod(T, state) };
-    story.run(active(T)).see(Observation::Pod(pod(T, PodState::Running)));
-    story.see(Observation::Pod(evicted(PodState::Terminating))).see(Observation::Pod(evicted(PodState::Finished)));
-    story.see(Observation::PodDeleted(evicted(PodState::Finished))).is("healthy");
+    let evicted = |state| Pod { disruption: Some(Disruption::Eviction), terminating_since: Some(T), ..pod(T, state) };
+    story.run(active(T)).pod(pod(T, ContainerState::Running));
+    story.pod(evicted(ContainerState::Running)).pod(evicted(exited(143, T)));
+    story.see(Observation::PodDeleted(Box::new(evicted(exited(143, T))))).is("healthy");
     assert_eq!(story.report().counters.disruptions, [(Disruption::Eviction, 1)].into());
 }
 
 #[test]
 fn a_pod_that_is_being_cleaned_up_is_no_orphan() {
     let mut story = Story::of("@daily", |_| {});
-    story.run(active(T)).see(Observation::Pod(pod(T, PodState::Running))).see(Observation::RunDeleted(active(T)));
-    let mut orphans = |pod| story.see(Observation::Pod(pod)).at(T + 100).report().orphaned_pods.len();
-    let ownerless = |state| Pod { ownerless: true, ..pod(T, state) };
-    assert_eq!(
-        [pod(T, PodState::Running), ownerless(PodState::Running), ownerless(PodState::Terminating)].map(&mut orphans),
-        [0, 1, 0]
-    );
+    story.run(active(T)).pod(pod(T, ContainerState::Running)).see(deleted(active(T)));
+    let mut orphans = |pod| story.pod(pod).at(T + 100).report().notes.orphaned_pods.len();
+    let ownerless = |terminating_since| Pod { ownerless: true, terminating_since, ..pod(T, ContainerState::Running) };
+    assert_eq!([pod(T, ContainerState::Running), ownerless(None), ownerless(Some(T))].map(&mut orphans), [0, 1, 0]);
 }
 
 #[test]

@@ -12,5 +12,6 @@ mod ledger;
 mod schedule;
 mod server;
 mod simulator;
+mod story;
 mod support;
 mod web;

@@ -66,22 +66,27 @@ fn slots_are_those_of_the_controllers_library() {
 #[test]
 fn ages_of_slots_are_counted_exactly() {
     let start = time("2026-01-12T10:00:00Z");
-    assert_eq!(schedule("* * * * *", "Europe/Berlin", 0).unwrap().span(start, start + YEAR).count, 525_600);
-    assert_eq!(schedule("@every 1s", "UTC", 0).unwrap().span(0, END_OF_TIME).count, END_OF_TIME as u64);
+    assert_eq!(schedule("* * * * *", "Europe/Berlin", Time::EPOCH).unwrap().span(start, start + YEAR).count, 525_600);
+    assert_eq!(
+        schedule("@every 1s", "UTC", Time::EPOCH).unwrap().span(Time::EPOCH, END_OF_TIME).count,
+        END_OF_TIME.unix() as u64
+    );
 }
 
 #[test]
 fn a_day_that_a_zone_skipped_does_not_hang_the_search() {
-    let next = schedule("0 12 2 * *", "Pacific/Apia", 0).unwrap().next(time("2011-12-28T00:00:00Z"));
+    let next = schedule("0 12 2 * *", "Pacific/Apia", Time::EPOCH).unwrap().next(time("2011-12-28T00:00:00Z"));
     assert_eq!(next, Some(time("2012-01-01T22:00:00Z")));
 }
 
 #[test]
 fn zone_names_mind_their_case() {
-    assert_eq!(schedule("@daily", "europe/paris", 0).err(), Some(ScheduleError::Zone));
-    assert_eq!(schedule("@daily", "Local", 0).err(), Some(ScheduleError::Zone));
+    assert_eq!(schedule("@daily", "europe/paris", Time::EPOCH).err(), Some(ScheduleError::Zone));
+    assert_eq!(schedule("@daily", "Local", Time::EPOCH).err(), Some(ScheduleError::Zone));
     assert!(
-        ["EST", "US/Pacific", "Etc/GMT+5", "Etc/UTC", "GMT"].iter().all(|zone| schedule("@daily", zone, 0).is_ok())
+        ["EST", "US/Pacific", "Etc/GMT+5", "Etc/UTC", "GMT"]
+            .iter()
+            .all(|zone| schedule("@daily", zone, Time::EPOCH).is_ok())
     );
 }
 
@@ -98,7 +103,7 @@ fn schedules_read_as_english() {
         ("@every 90m", "every 1h30m"),
         (", * * * *", "never"),
     ] {
-        assert_eq!(schedule(text, "UTC", 0).unwrap().to_string(), english);
+        assert_eq!(schedule(text, "UTC", Time::EPOCH).unwrap().to_string(), english);
     }
 }
 
@@ -122,9 +127,9 @@ proptest! {
         before in 0..3 * DAY,
         length in 0..5 * DAY,
     ) {
-        let schedule = schedule(&format!("{} {} {} * {}", fields.0, fields.1, fields.2, fields.3), zone, 0).unwrap();
+        let schedule = schedule(&format!("{} {} {} * {}", fields.0, fields.1, fields.2, fields.3), zone, Time::EPOCH).unwrap();
         let from = time("2026-01-01T00:00:00Z") + year * YEAR / 2;
-        let after = schedule.zone.following(timestamp(from)).next().map_or(from, |shift| shift.timestamp().as_second()) - before;
+        let after = schedule.zone.following(timestamp(from)).next().map_or(from, |shift| Time::from_unix(shift.timestamp().as_second())) - before;
         let walked: Vec<Time> = schedule.slots(after).take_while(|&slot| slot <= after + length).collect();
         prop_assert_eq!(schedule.span(after, after + length), Span { count: walked.len() as u64, last: walked.last().copied() });
         prop_assert_eq!(schedule.newest(after, after + length, 3).collect::<Vec<_>>(), &walked[walked.len().saturating_sub(3)..]);
@@ -138,16 +143,16 @@ proptest! {
     ) {
         let text = format!("{} {} {} {} *", fields.0, fields.1, fields.2, fields.3);
         let oracle: cron::Schedule = format!("0 {text}").parse().unwrap();
-        let expected: Vec<Time> = oracle.after(&chrono::DateTime::from_timestamp(after, 0).unwrap()).take(5).map(|slot| slot.timestamp()).collect();
-        prop_assert_eq!(schedule(&text, "UTC", 0).unwrap().slots(after).take(5).collect::<Vec<_>>(), expected);
+        let expected: Vec<Time> = oracle.after(&chrono::DateTime::from_timestamp(after, 0).unwrap()).take(5).map(|slot| Time::from_unix(slot.timestamp())).collect();
+        prop_assert_eq!(schedule(&text, "UTC", Time::EPOCH).unwrap().slots(Time::from_unix(after)).take(5).collect::<Vec<_>>(), expected);
     }
 
     #[test]
     fn any_text_is_refused_or_moves_forward(
         text in r"(@every [-+0-9.hmsµ]{0,8}|(TZ=\PC{0,4} )?([*?0-9,/+-]{1,4} ){4}[*0-9a-z,/-]{1,4}|\PC{0,20})",
-        after in 0..END_OF_TIME,
+        after in (0..END_OF_TIME.unix()).prop_map(Time::from_unix),
     ) {
-        let next = schedule(&text, "Pacific/Chatham", 0).ok().and_then(|schedule| schedule.next(after));
+        let next = schedule(&text, "Pacific/Chatham", Time::EPOCH).ok().and_then(|schedule| schedule.next(after));
         prop_assert!(next.is_none_or(|slot| slot > after));
     }
 

@@ -197,7 +197,7 @@ fn the_exporters_clock_is_ten_minutes_off() {
             Exporter { process: Process::start(&mut command, &cluster.plane.file(&format!("{offset}.log"))), port }
                 .ready();
         let logged = cronjob_exporter::time::parse_time(exporter.process.log().split(' ').next().unwrap()).unwrap();
-        assert!((logged - testbed::unix_now() - offset).abs() < 100, "the clock was not faked");
+        assert!((logged.unix() - testbed::unix_now() - offset).abs() < 100, "the clock was not faked");
         exporter
     });
     let false_problems = start_runs(&cluster, &exporters.each_ref());

@@ -19,7 +19,7 @@ const RETRY_FORBIDDEN: Duration = Duration::from_secs(40);
 /// The API server has no cache of Events, so each new watch of them is work for etcd.
 const EVENTS_ROUND: Duration = Duration::from_secs(300);
 
-const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
+const UNFINISHED: &str = "status.phase!=Succeeded";
 /// A Pod can fail and be marked as disrupted in one write, which a watch of unfinished Pods would not show.
 const NOT_SUCCEEDED: &str = "status.phase!=Succeeded";
 const REFUSALS: &str = "reason=FailedCreate,involvedObject.kind=CronJob";
@@ -119,7 +119,7 @@ impl Explainer {
         if std::mem::take(&mut self.forbidden) {
             info!(namespace = self.watched.namespace, "{} can be read now", self.watched.resource);
         }
-        self.note_current(follower, follower.server_time() - DRAIN.as_secs() as Time);
+        self.note_current(follower, follower.server_time() - DRAIN.as_secs() as i64);
         Ok(())
     }
 

@@ -64,7 +64,7 @@ impl Query {
     fn path(&self, parameters: &[(&str, &str)]) -> String {
         let group = match self.resource {
             Resource::CronJobs | Resource::Jobs => "/apis/batch/v1",
-            Resource::Pods | Resource::Events => "/api/v1",
+            Resource::Pods | Resource::Events | Resource::Namespaces => "/api/v1",
         };
         let namespace = self.namespace.as_ref().map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
         let selectors = [("labelSelector", self.labels.as_str()), ("fieldSelector", &self.fields)];
@@ -202,7 +202,7 @@ impl Query {
             Self { namespace, ..self.with_fields("metadata.name=cronjob-exporter-probe") }.path(&[("timeout", "5s")]);
         let sent = Instant::now();
         let mut frames = FrameStream::new(api.get_protobuf(&path, false, 2 * PATIENCE).await?, Decoder::for_list());
-        let time = frames.date.ok_or(ApiError::Malformed)? - sent.elapsed().as_secs() as Time;
+        let time = frames.date.ok_or(ApiError::Malformed)? - sent.elapsed().as_secs() as i64;
         let Some(Frame::Page { revision, .. }) = frames.next(PATIENCE).await? else { return Err(ApiError::Malformed) };
         // Only a response that is read to its end leaves a connection that can be used again.
         while frames.next(PATIENCE).await?.is_some() {}

@@ -14,10 +14,10 @@ use tracing::{info, warn};
 use super::explainers::Explainers;
 use super::feed::{Freshness, Probe};
 use super::{Api, ApiError, Backoff, Query};
-use crate::ledger::Scope;
-use crate::model::{CronJob, Resource};
+use crate::ledger::{Doubt, Scope};
+use crate::model::Resource;
 use crate::monitor::{BLIND_AFTER, Monitor};
-use crate::source::Intake;
+use crate::source::Converter;
 use crate::source::wire::Object;
 use crate::time::Time;
 
@@ -81,7 +81,7 @@ pub struct Follower {
     pub(super) api: Arc<Api>,
     pub(super) monitor: Arc<Monitor>,
     pub(super) scope: Scope,
-    intake: Arc<Intake>,
+    converter: Arc<Converter>,
     selector: String,
     last_probe: Mutex<Option<Probe>>,
 }
@@ -94,8 +94,14 @@ struct Feeds {
 }
 
 impl Follower {
-    pub fn new(api: Arc<Api>, monitor: Arc<Monitor>, scope: Scope, intake: Arc<Intake>, selector: String) -> Self {
-        Self { api, monitor, scope, intake, selector, last_probe: Mutex::new(None) }
+    pub fn new(
+        api: Arc<Api>,
+        monitor: Arc<Monitor>,
+        scope: Scope,
+        converter: Arc<Converter>,
+        selector: String,
+    ) -> Self {
+        Self { api, monitor, scope, converter, selector, last_probe: Mutex::new(None) }
     }
 
     /// Whether the API server answers at all, even with a refusal.
@@ -254,23 +260,20 @@ impl Follower {
 
     /// The API server's time, rounded up. This machine's own clock is never used.
     pub(super) fn server_time(&self) -> Time {
-        self.last_probe.lock().map_or(0, |probe| probe.time + 1 + probe.sent.elapsed().as_secs() as Time)
+        self.last_probe.lock().map_or(Time::EPOCH, |probe| probe.time + 1 + probe.sent.elapsed().as_secs() as i64)
     }
 
     pub(super) fn observe(&self, object: &Object, deleted: bool) {
         let at = self.server_time();
-        if let Some(observation) = self.intake.observation(object, deleted, at) {
+        if let Some(observation) = self.converter.observation(object, deleted, at) {
             self.monitor.update(|ledger| ledger.observe(self.scope, observation, at));
         }
     }
 
     /// Reads from storage some CronJobs that are about to miss, for their true revision. None means that it is gone.
-    async fn read_new_misses(
-        &self,
-        cronjobs: &Query,
-        probe: Probe,
-    ) -> Result<Vec<(Arc<CronJob>, Option<u64>)>, ApiError> {
-        let suspects = self.monitor.update(|ledger| ledger.about_to_miss(self.scope, probe.time));
+    async fn read_new_misses(&self, cronjobs: &Query, probe: Probe) -> Result<Vec<(Doubt, Option<u64>)>, ApiError> {
+        let suspects = self.monitor.update(|ledger| ledger.doubts(self.scope, probe.time));
+        let suspects = suspects.into_iter().filter(|doubt| doubt.first_miss);
         let mut read = Vec::new();
         for cronjob in fastrand::choose_multiple(suspects, MISSES_CONFIRMED) {
             let by_name = cronjobs.with_fields(&format!("metadata.name={}", cronjob.name.name));
@@ -281,13 +284,8 @@ impl Follower {
         Ok(read)
     }
 
-    fn advance(
-        &self,
-        feeds: &mut Feeds,
-        probe: Probe,
-        confirmed: &[(Arc<CronJob>, Option<u64>)],
-    ) -> Result<(), Failure> {
-        let behind = |(cronjob, stored): &(Arc<CronJob>, Option<u64>)| {
+    fn advance(&self, feeds: &mut Feeds, probe: Probe, confirmed: &[(Doubt, Option<u64>)]) -> Result<(), Failure> {
+        let behind = |(cronjob, stored): &(Doubt, Option<u64>)| {
             let seen = self.monitor.update(|ledger| ledger.revision(self.scope, cronjob.uid));
             seen.is_some_and(|seen| stored.is_none_or(|stored| stored > seen))
         };

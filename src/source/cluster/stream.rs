@@ -40,7 +40,7 @@ impl FrameStream {
             decoder,
             inflater,
             unread: Bytes::new(),
-            date: date.map(|date| date.as_second()),
+            date: date.map(|date| Time::from_unix(date.as_second())),
         }
     }
 

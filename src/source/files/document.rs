@@ -129,13 +129,14 @@ impl<'de> Visitor<'de> for Node<'_> {
             Some(Resource::Jobs) => Object::Job(Deserialize::deserialize(rest)?),
             Some(Resource::Pods) => Object::Pod(Deserialize::deserialize(rest)?),
             Some(Resource::Events) => Object::Event(Deserialize::deserialize(rest)?),
+            Some(Resource::Namespaces) => Object::Namespace(Deserialize::deserialize(rest)?),
             None => return IgnoredAny::deserialize(rest).map(drop),
         };
         match &mut object {
             Object::CronJob(cronjob) => validate(cronjob).map_err(A::Error::custom)?,
             Object::Job(job) => job.trim(),
             Object::Pod(pod) if pod.job().is_none() => return Ok(()),
-            Object::Pod(_) | Object::Event(_) => {}
+            Object::Pod(_) | Object::Event(_) | Object::Namespace(_) => {}
         }
         self.objects.push(object);
         Ok(())

@@ -9,6 +9,8 @@ use cronjob_exporter::time::{HOUR, MINUTE, Time};
 use fastrand::Rng;
 use jiff::tz::TimeZone;
 
+use crate::story::{deleted, seen};
+
 const SCHEDULES: [&str; 8] = [
     "*/20 * * * *",
     "7 * * * *",
@@ -63,7 +65,7 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn new(mut random: Rng, now: Time, healthy: bool) -> Self {
-        let mut cronjob = crate::ledger::cronjob("* * * * *", now);
+        let mut cronjob = crate::story::cronjob("* * * * *", now);
         cronjob.concurrency = random.choice(Concurrency::ALL).copied().unwrap();
         Arc::make_mut(&mut cronjob.settings).tolerate = random.choice([0, 0, 0, 2]).unwrap();
         let mut cluster = Self {
@@ -107,9 +109,9 @@ impl Cluster {
         self.now = time;
         for index in 0..self.jobs.len() {
             if self.jobs[index].run.ending.is_none() && self.jobs[index].due.time() == time {
-                self.jobs[index].run.ending = Some(self.jobs[index].due);
+                (self.jobs[index].run.ending, self.jobs[index].run.activity) = (Some(self.jobs[index].due), None);
                 self.note_ending(index, self.jobs[index].due);
-                self.streams[1].push_back((Observation::Run(self.jobs[index].run.clone()), time));
+                self.streams[1].push_back((seen(self.jobs[index].run.clone()), time));
             }
         }
         if let Some(slot) = slot {
@@ -136,7 +138,7 @@ impl Cluster {
             truth.failed += u64::from(matches!(ending, Ending::Failed(..)));
             truth.streak.extend(matches!(ending, Ending::Failed(..)).then_some((job.run.created, ending.time())));
         }
-        truth.streak.retain(|&failure| failure >= (truth.success_created, truth.last_success.unwrap_or(0)));
+        truth.streak.retain(|&failure| failure >= (truth.success_created, truth.last_success.unwrap_or_default()));
     }
 
     fn reconcile(&mut self) {
@@ -152,7 +154,7 @@ impl Cluster {
                 self.delete(self.jobs.iter().position(of_kind).unwrap());
             }
         }
-        let in_time = |slot: &Time| self.cronjob.starting_deadline.is_none_or(|deadline| self.now <= slot + deadline);
+        let in_time = |slot: &Time| self.cronjob.starting_deadline.is_none_or(|deadline| self.now <= *slot + deadline);
         let held_back = self.cronjob.concurrency == Concurrency::Forbid && self.blocker().is_some();
         if let Some(slot) = self.due.filter(in_time).filter(|_| !self.cronjob.suspended && !held_back) {
             self.start_slot(slot);
@@ -191,20 +193,19 @@ impl Cluster {
         let fails = self.random.u8(..100) < self.failure_percent;
         let run = Run {
             uid: Uid(self.random.u64(..)),
-            owner: self.cronjob.uid,
             created: self.now,
             active_since: self.now,
             slot_hint: slot.map_or(SlotHint::None, SlotHint::Annotation),
-            ending: None,
             activity: Some(Box::default()),
+            ..Run::default()
         };
-        self.streams[1].push_back((Observation::Run(run.clone()), self.now));
+        self.streams[1].push_back((seen(run.clone()), self.now));
         let due = if fails { Ending::Failed(end, FailureReason::BackoffLimitExceeded) } else { Ending::Succeeded(end) };
         self.jobs.push(Job { run, slot, due });
     }
 
     fn delete(&mut self, index: usize) {
-        self.streams[1].push_back((Observation::RunDeleted(self.jobs.remove(index).run), self.now));
+        self.streams[1].push_back((deleted(self.jobs.remove(index).run), self.now));
     }
 
     /// Suspends, resumes or reschedules.

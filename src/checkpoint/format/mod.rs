@@ -1,6 +1,8 @@
 //! The checkpoint's bytes: a plain line with the version, then gzipped JSON lines. The first holds the watch
 //! positions and each other one a CronJob. gzip's checksum reveals damage.
 
+mod v1;
+
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
@@ -8,7 +10,7 @@ use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 
-use crate::ledger::Saved;
+use crate::ledger::Snapshot;
 
 pub const VERSION: u64 = 1;
 const SIGNATURE: &str = "cronjob-exporter checkpoint ";
@@ -22,7 +24,7 @@ pub type Positions = BTreeMap<String, u64>;
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Contents {
     pub positions: Positions,
-    pub cronjobs: Vec<Saved>,
+    pub cronjobs: Vec<Snapshot>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -43,10 +45,10 @@ impl Encoder {
         Self(lines)
     }
 
-    pub fn with(mut self, cronjobs: impl IntoIterator<Item = Saved>) -> Self {
+    pub fn with(mut self, cronjobs: impl IntoIterator<Item = Snapshot>) -> Self {
         for saved in cronjobs {
             self.0.write_all(b"\n").expect(IN_MEMORY);
-            serde_json::to_writer(&mut self.0, &saved).expect(IN_MEMORY);
+            serde_json::to_writer(&mut self.0, &v1::line(&saved)).expect(IN_MEMORY);
         }
         self
     }
@@ -76,6 +78,6 @@ fn decode_lines(bytes: &[u8]) -> Option<Contents> {
         if lines.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok()? == 0 {
             return (lines.limit() > 0).then_some(contents);
         }
-        contents.cronjobs.push(serde_json::from_slice(&line).ok().filter(Saved::is_plausible)?);
+        contents.cronjobs.push(serde_json::from_slice::<v1::Line>(&line).ok()?.into());
     }
 }

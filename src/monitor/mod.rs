@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 use prometheus::{IntCounter, IntCounterVec};
 use tracing::{info, warn};
 
-use crate::ledger::{Change, Ledger, Scope};
+use crate::ledger::{Config, Event, Ledger, Scope};
 use crate::metrics;
 use crate::model::{Name, Resource};
 use crate::report::Report;
@@ -59,8 +58,20 @@ pub struct Health {
     pub now: Option<Time>,
     /// Each listed namespace, and whether it is in sight.
     pub namespaces: Vec<(String, bool)>,
+    /// Each listed namespace's own "now", in the same order.
+    pub namespace_times: Vec<Option<Time>>,
     /// None without a checkpoint.
     pub checkpoint_failing: Option<bool>,
+}
+
+impl Health {
+    /// The time that a namespace's verdicts are for.
+    pub fn now_of(&self, namespace: &str) -> Option<Time> {
+        match self.namespaces.binary_search_by(|(listed, _)| listed.as_str().cmp(namespace)) {
+            Ok(index) => self.namespace_times[index],
+            Err(_) => self.now,
+        }
+    }
 }
 
 /// Everything as of one instant.
@@ -71,12 +82,13 @@ pub struct View {
 }
 
 impl Monitor {
-    pub fn new(mut namespaces: Vec<String>, controller_zone: Option<TimeZone>) -> Self {
-        namespaces.sort();
-        namespaces.dedup();
+    pub fn new(mut config: Config) -> Self {
+        config.namespaces.sort();
+        config.namespaces.dedup();
+        let namespaces = config.namespaces.clone();
         let scopes = namespaces.len().max(1);
         let state = State {
-            ledger: Ledger::new(scopes, controller_zone),
+            ledger: Ledger::new(config),
             scopes: vec![ScopeState::default(); scopes],
             checkpoint_failing: None,
         };
@@ -104,7 +116,7 @@ impl Monitor {
     fn update_state<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state.lock();
         let result = change(&mut state);
-        let changes = state.ledger.take_changes();
+        let changes = state.ledger.take_events();
         drop(state);
         changes.iter().for_each(log);
         result
@@ -115,7 +127,7 @@ impl Monitor {
         let first = self.update_state(|state| {
             let previous = state.scopes[scope.0].confirmed.replace(confirmed);
             if previous.is_some_and(|previous| confirmed - previous > BLIND_AFTER) {
-                state.ledger.lose_sight(scope);
+                state.ledger.mark_gap(scope);
             }
             state.ledger.advance(scope, now);
             previous.is_none()
@@ -137,7 +149,7 @@ impl Monitor {
     pub fn note_failure(&self, scope: Scope, resource: Resource, forbidden: bool) {
         self.watch_errors.with_label_values(&[resource.name()]).inc();
         let mut state = self.state.lock();
-        state.ledger.lose_sight(scope);
+        state.ledger.mark_gap(scope);
         state.scopes[scope.0].forbidden |= forbidden;
     }
 
@@ -194,6 +206,11 @@ impl Monitor {
         View { reports: if health.ready { state.ledger.reports() } else { Vec::new() }, health }
     }
 
+    /// The deleted CronJobs that are still on view.
+    pub fn deleted_reports(&self) -> Vec<Arc<Report>> {
+        self.state.lock().ledger.deleted_reports()
+    }
+
     /// A view of one CronJob, or of none.
     pub fn view_of(&self, name: &Name) -> View {
         let state = self.state.lock();
@@ -212,14 +229,15 @@ impl Monitor {
             synced: in_sight.clone().all(|synced| synced),
             now: now.filter(|_| ready),
             namespaces: self.namespaces.iter().cloned().zip(in_sight).collect(),
+            namespace_times: self.scopes().map(|scope| state.ledger.now(scope)).collect(),
             checkpoint_failing: state.checkpoint_failing,
         }
     }
 }
 
-fn log(change: &Change) {
+fn log(change: &Event) {
     match change {
-        Change::Verdict(report) => {
+        Event::Report { report, verdict_changed: true } => {
             let Name { namespace, name } = &report.cronjob.name;
             info!(
                 namespace = namespace.as_str(),
@@ -228,7 +246,8 @@ fn log(change: &Change) {
                 "verdict changed"
             );
         }
-        Change::ControllerOffset(seconds) => warn!(
+        Event::Report { .. } | Event::Deleted(_) | Event::Settled(_) => {}
+        Event::ControllerOffset(seconds) => warn!(
             "CronJobs with no timeZone run at UTC{}{:02}:{:02}; --controller-time-zone would add that zone's daylight-saving rules",
             if *seconds < 0 { '-' } else { '+' },
             seconds.abs() / 3600,
