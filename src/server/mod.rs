@@ -1,8 +1,8 @@
 //! The HTTP server: connections, their limits and their end.
 
 mod auth;
+mod limiter;
 mod routes;
-mod seats;
 mod tls;
 
 use std::convert::Infallible;
@@ -14,13 +14,13 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, OwnedSemaphorePermit, watch};
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
 pub use self::auth::Auth;
+use self::limiter::Limiter;
 pub use self::routes::Routes;
-use self::seats::{Seat, Seats};
 pub use self::tls::Tls;
 
 const MAX_CONNECTIONS: usize = 256;
@@ -33,14 +33,19 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// Serves until `stop` changes, and then lets the responses under way end.
 pub async fn serve(listener: TcpListener, routes: Routes, tls: Option<Tls>, mut stop: watch::Receiver<()>) {
     let routes = Arc::new(routes);
-    let seats = Seats::new(MAX_CONNECTIONS, Duration::ZERO);
+    let limiter = Limiter::new(MAX_CONNECTIONS);
     let (closing, _) = watch::channel(());
     let accept = async {
         loop {
             match listener.accept().await {
                 Ok((stream, _)) => {
-                    let evicted = Arc::new(Notify::new());
-                    let connection = Connection { routes: routes.clone(), seat: seats.take(&evicted).await, evicted };
+                    let connection = Connection {
+                        routes: routes.clone(),
+                        permit: limiter.acquire().await,
+                        limiter: limiter.clone(),
+                        requested: Notify::new(),
+                        close: Arc::default(),
+                    };
                     tokio::spawn(connection.run(stream, tls.as_ref().map(Tls::acceptor), closing.subscribe()));
                 }
                 Err(error) => {
@@ -62,8 +67,11 @@ pub async fn serve(listener: TcpListener, routes: Routes, tls: Option<Tls>, mut 
 
 struct Connection {
     routes: Arc<Routes>,
-    seat: Seat,
-    evicted: Arc<Notify>,
+    limiter: Arc<Limiter>,
+    permit: OwnedSemaphorePermit,
+    requested: Notify,
+    /// Its response has to make way for others.
+    close: Arc<Notify>,
 }
 
 impl Connection {
@@ -79,18 +87,28 @@ impl Connection {
                 }
             }
         };
-        tokio::select! {
-            () = converse => {}
-            () = self.evicted.notified() => {}
-            () = self.seat.held_for(RESPONSE_TIMEOUT) => {}
-        }
+        // Each request starts the timeout anew, and puts the connection last among those that may have to make way.
+        let outstay = async {
+            loop {
+                tokio::select! {
+                    () = self.requested.notified() => {}
+                    turn = timeout(RESPONSE_TIMEOUT, self.limiter.wanted()) => return turn.ok(),
+                }
+            }
+        };
+        let _turn = tokio::select! {
+            () = converse => None,
+            () = self.close.notified() => None,
+            turn = outstay => turn,
+        };
+        drop(self.permit);
     }
 
     /// A client's errors are its own, and are not logged.
     async fn converse(&self, stream: impl AsyncRead + AsyncWrite + Unpin, mut closing: watch::Receiver<()>) {
         let service = service_fn(|request: hyper::Request<_>| async {
-            self.seat.renew();
-            Ok::<_, Infallible>(self.routes.answer(&request.into_parts().0, &self.evicted).await)
+            self.requested.notify_one();
+            Ok::<_, Infallible>(self.routes.answer(&request.into_parts().0, &self.close).await)
         });
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT).max_buf_size(BUFFER_BYTES);

@@ -19,16 +19,16 @@ use tokio::sync::Notify;
 use tokio::task::yield_now;
 
 use super::Auth;
-use super::seats::{Seat, Seats};
+use super::limiter::{Limiter, TimedPermit};
 use crate::monitor::Monitor;
 use crate::source::Converter;
 use crate::{metrics, web};
 
 const PARALLEL_SCRAPES: usize = 4;
 const PARALLEL_PAGES: usize = 4;
-/// A response is safe for this long, even while others wait for its seat.
-const TENURE: Duration = Duration::from_secs(2);
-const SEAT_PATIENCE: Duration = Duration::from_secs(8);
+/// A response is safe for this long, even while others wait for its permit.
+const PROTECTED_FOR: Duration = Duration::from_secs(2);
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(8);
 const CHUNK_BYTES: usize = 32 << 10;
 
 type Response = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;
@@ -38,24 +38,18 @@ pub struct Routes {
     monitor: Arc<Monitor>,
     converter: Arc<Converter>,
     auth: Option<Auth>,
-    scrapes: Arc<Seats>,
-    pages: Arc<Seats>,
+    scrapes: Arc<Limiter>,
+    pages: Arc<Limiter>,
 }
 
 impl Routes {
     pub fn new(monitor: Arc<Monitor>, converter: Arc<Converter>, auth: Option<Auth>) -> Self {
-        Self {
-            monitor,
-            converter,
-            auth,
-            scrapes: Seats::new(PARALLEL_SCRAPES, TENURE),
-            pages: Seats::new(PARALLEL_PAGES, TENURE),
-        }
+        Self { monitor, converter, auth, scrapes: Limiter::new(PARALLEL_SCRAPES), pages: Limiter::new(PARALLEL_PAGES) }
     }
 
-    pub(super) async fn answer(&self, request: &Parts, evicted: &Arc<Notify>) -> Response {
+    pub(super) async fn answer(&self, request: &Parts, close: &Arc<Notify>) -> Response {
         let mut response = self
-            .route(request, evicted)
+            .route(request, close)
             .await
             .unwrap_or_else(|status| plain(status, status.canonical_reason().unwrap_or("")));
         let headers = [
@@ -74,7 +68,7 @@ impl Routes {
         response
     }
 
-    async fn route(&self, request: &Parts, evicted: &Arc<Notify>) -> Result<Response, StatusCode> {
+    async fn route(&self, request: &Parts, close: &Arc<Notify>) -> Result<Response, StatusCode> {
         if request.method != Method::GET && request.method != Method::HEAD {
             return Err(StatusCode::METHOD_NOT_ALLOWED);
         }
@@ -83,28 +77,35 @@ impl Routes {
             "/readyz" if self.monitor.health().ready => return Ok(plain(StatusCode::OK, "ok")),
             "/readyz" => return Ok(plain(StatusCode::SERVICE_UNAVAILABLE, "the first sync has not finished")),
             "/metrics" => {
-                let seat = self.admit(request, &self.scrapes, evicted).await?;
+                let permit = self.admit(request, &self.scrapes, close).await?;
                 let scrape = Box::new(metrics::scrape(&self.monitor, &self.converter, true));
-                return Ok(streamed(request, StatusCode::OK, metrics::CONTENT_TYPE, scrape, seat));
+                return Ok(streamed(request, StatusCode::OK, metrics::CONTENT_TYPE, scrape, permit));
             }
             "/" => (web::page, "text/html; charset=utf-8"),
             "/api/v1/cronjobs" => (web::json, "application/json"),
             _ => return Err(StatusCode::NOT_FOUND),
         };
-        let seat = self.admit(request, &self.pages, evicted).await?;
+        let permit = self.admit(request, &self.pages, close).await?;
         let (status, text) = render(&self.monitor, request.uri.query().unwrap_or_default());
-        // Copies, so that the whole text is freed with the seat and not left in a slow client's buffer.
+        // Copies, so that the whole text is freed with the permit and not left in a slow client's buffer.
         let chunks = (0..text.len())
             .step_by(CHUNK_BYTES)
             .map(move |start| text.as_bytes()[start..text.len().min(start + CHUNK_BYTES)].to_vec());
-        Ok(streamed(request, status, content_type, Box::new(chunks), seat))
+        Ok(streamed(request, status, content_type, Box::new(chunks), permit))
     }
 
-    async fn admit(&self, request: &Parts, seats: &Arc<Seats>, evicted: &Arc<Notify>) -> Result<Seat, StatusCode> {
+    async fn admit(
+        &self,
+        request: &Parts,
+        limiter: &Arc<Limiter>,
+        close: &Arc<Notify>,
+    ) -> Result<TimedPermit, StatusCode> {
         if let Some(auth) = &self.auth {
             auth.admit(&request.headers).await?;
         }
-        tokio::time::timeout(SEAT_PATIENCE, seats.take(evicted)).await.or(Err(StatusCode::SERVICE_UNAVAILABLE))
+        tokio::time::timeout(QUEUE_TIMEOUT, limiter.acquire_for(PROTECTED_FOR, close))
+            .await
+            .or(Err(StatusCode::SERVICE_UNAVAILABLE))
     }
 }
 
@@ -120,10 +121,16 @@ fn respond(status: StatusCode, content_type: &'static str, body: UnsyncBoxBody<B
 }
 
 /// Each chunk is made when the client is ready for it, so a slow client holds no thread and little memory.
-fn streamed(request: &Parts, status: StatusCode, content_type: &'static str, chunks: Chunks, seat: Seat) -> Response {
+fn streamed(
+    request: &Parts,
+    status: StatusCode,
+    content_type: &'static str,
+    chunks: Chunks,
+    permit: TimedPermit,
+) -> Response {
     let compress = accepts_gzip(request);
     let frames = stream::iter(if compress { gzip(chunks) } else { chunks }).then(move |chunk| {
-        let _held_until_the_end = &seat;
+        let _held_until_the_end = &permit;
         // A fast client would otherwise keep the thread from the probes and the watches.
         yield_now().map(|()| Ok(Frame::data(Bytes::from(chunk))))
     });
