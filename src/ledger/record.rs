@@ -173,7 +173,10 @@ impl Record {
 
     pub fn update(&mut self, cronjob: Arc<CronJob>, at: Time, context: Context) {
         let previous = std::mem::replace(&mut self.cronjob, cronjob);
-        let unchanged_through = context.watermark.now().unwrap_or(self.slots.settled_through());
+        // "Now" may pass an edit that a slow watch still holds, as long as no conclusion rested on it.
+        let is_newly_dated = self.cronjob.timing_edited != previous.timing_edited;
+        let now = context.watermark.now().filter(|_| !is_newly_dated);
+        let unchanged_through = now.unwrap_or(self.slots.settled_through());
         self.timing.update(Some(previous), &self.cronjob, unchanged_through, at);
         self.take_status(at);
     }
