@@ -9,6 +9,7 @@
 pub mod check;
 pub mod checkpoint;
 pub mod cli;
+pub mod client;
 pub mod explain;
 pub mod history;
 pub mod json;

@@ -3,7 +3,8 @@
 use cronjob_exporter::ledger::{Ledger, Scope};
 use cronjob_exporter::model::Resource;
 use cronjob_exporter::source::Converter;
-use cronjob_exporter::source::cluster::frames::{Decoder, Frame};
+use cronjob_exporter::source::cluster::frames::{Decoder, Frame, Identity};
+use cronjob_exporter::source::cluster::json::JsonDecoder;
 use cronjob_exporter::source::wire::Object;
 
 const NOW: i64 = 1_800_000_000;
@@ -23,7 +24,16 @@ fn frames(mut decoder: Decoder, bytes: &[u8], chunk: usize) -> Vec<Frame> {
     frames
 }
 
+fn json_frames(mut decoder: JsonDecoder, bytes: &[u8], chunk: usize) -> Vec<Frame> {
+    bytes.chunks(chunk).try_for_each(|piece| decoder.push(piece)).ok();
+    std::iter::from_fn(|| decoder.next_frame()).collect()
+}
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    for decoder in [JsonDecoder::for_list, JsonDecoder::for_watch] {
+        assert_eq!(json_frames(decoder(), bytes, 3), json_frames(decoder(), bytes, usize::MAX));
+    }
+    Identity::of(bytes);
     for decoder in [Decoder::for_list, Decoder::for_watch] {
         assert_eq!(frames(decoder(), bytes, 3), frames(decoder(), bytes, usize::MAX));
     }

@@ -5,7 +5,7 @@ use hyper::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::store::{Stored, Version};
-use crate::source::cluster::{Api, ApiError};
+use crate::client::{Api, ApiError};
 
 const KEY: &str = "checkpoint";
 const SET_ASIDE_KEY: &str = "set-aside";

@@ -130,7 +130,7 @@ impl Checkpoint {
 
     /// UIDs are unique to a cluster, so a checkpoint that shares none with this one is of no use here.
     async fn set_aside_if_foreign(&mut self) -> Result<()> {
-        let any_known = || self.monitor.update(|ledger| self.loaded.iter().any(|&uid| ledger.knows(uid)));
+        let any_known = || self.loaded.iter().any(|&uid| self.monitor.knows(uid));
         if !self.loaded.is_empty() && self.monitor.health().synced && !any_known() {
             for (index, part) in self.store.parts().iter().enumerate() {
                 let stored = self.store.read(part).await?;
@@ -139,7 +139,7 @@ impl Checkpoint {
                     self.store.set_aside(part, &stored).await?;
                 }
             }
-            self.monitor.checkpoint_errors.inc();
+            self.monitor.count_checkpoint_error();
             warn!("set the checkpoint aside: it is from another cluster, or none of its CronJobs is left");
         }
         self.loaded = Vec::new();
@@ -157,7 +157,7 @@ impl Checkpoint {
                 Ok(contents) => self.known[index] = Some(absorb(&self.monitor, contents.cronjobs, stored.version)),
                 Err(Unreadable::Damaged) => {
                     self.store.set_aside(part, &stored).await?;
-                    self.monitor.checkpoint_errors.inc();
+                    self.monitor.count_checkpoint_error();
                     warn!("set aside the damaged checkpoint in {}", self.store.describe(part));
                 }
                 Err(newer) => return Err(newer.into()),
@@ -196,10 +196,7 @@ impl Checkpoint {
     /// A bucket at a time, so that the ledger is never copied whole and a scrape never waits for long.
     async fn cronjobs(&self, bucket: u64) -> Vec<Snapshot> {
         yield_now().await;
-        self.monitor.update(|ledger| {
-            let all = ledger.saved_refs().into_iter().filter_map(|key| ledger.snapshot(&key));
-            all.filter(|snapshot| bucket_uids(bucket).contains(&snapshot.uid)).collect()
-        })
+        self.monitor.snapshots(bucket_uids(bucket))
     }
 
     async fn encode(&self, part: &Part, positions: &Positions) -> Result<Vec<u8>> {
@@ -217,7 +214,7 @@ impl Checkpoint {
 
 fn absorb(monitor: &Monitor, cronjobs: Vec<Snapshot>, version: Version) -> Known {
     let known = Known { version, fingerprint: Fingerprint::default().with(&cronjobs).0.finish() };
-    monitor.update(|ledger| cronjobs.into_iter().for_each(|saved| ledger.merge(saved)));
+    monitor.merge(cronjobs);
     known
 }
 

@@ -10,8 +10,8 @@ use tokio::task::spawn_blocking;
 
 use super::configmap::{self, ConfigMap};
 use super::file;
+use crate::client::Api;
 use crate::model::{Name, Uid};
-use crate::source::cluster::Api;
 
 /// Part of the format, and of the chart's RBAC.
 pub const BUCKETS: u64 = 32;

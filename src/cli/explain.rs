@@ -9,10 +9,11 @@ use tracing::warn;
 use super::args::{Common, object_name};
 use super::input::Input;
 use super::terminal::{Progress, printable};
+use crate::client::Api;
 use crate::explain::{Evidence, Explanation, FailedContainer, describe_entry};
 use crate::model::{Name, Resource};
 use crate::report::Report;
-use crate::source::cluster::{Api, Query};
+use crate::source::cluster::Query;
 use crate::source::wire::Object;
 use crate::time::{Time, utc, utc_and_relative};
 
@@ -25,7 +26,7 @@ const LABEL_WIDTH: usize = 18;
 pub async fn run(mut flags: Common, target: &str, with_logs: bool, out: &mut impl Write) -> Result<()> {
     let name = qualify(&flags, target).await?;
     flags.namespace = vec![name.namespace.to_string()];
-    let input = Input::open(flags).await?;
+    let input = Input::open(flags).await?.with_succeeded_pods();
     let mut objects = input.read_for_verdicts().await?;
     let view = input.monitor.view();
     let report = view

@@ -5,19 +5,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use futures_util::future::try_join_all;
 use kube::core::SelectorExt;
 use tracing::warn;
 
 use super::args::Common;
 use super::terminal::Progress;
 use crate::checkpoint::{Checkpoint, Store};
+use crate::client::{Api, Credentials};
 use crate::ledger::Config;
 use crate::model::Settings;
 use crate::monitor::Monitor;
 use crate::report::Report;
 use crate::schedule::Zones;
-use crate::source::cluster::{Api, Credentials, Follower};
+use crate::source::cluster::Cluster;
 use crate::source::wire::Object;
 use crate::source::{Converter, Shard, files};
 use crate::time::Time;
@@ -28,6 +28,7 @@ pub struct Input {
     /// None for files.
     pub api: Option<Arc<Api>>,
     config: Config,
+    succeeded_pods: bool,
     flags: Common,
 }
 
@@ -43,23 +44,26 @@ impl Input {
         let converter = converter(&flags)?;
         let controller_zone = flags.controller_time_zone.as_deref().map(|name| converter.zones.get(name)).transpose();
         let controller_zone = controller_zone.context("--controller-time-zone")?;
-        // A shard that is left with no namespace still watches one, and drops all that it sees there.
-        let mut namespaces: Vec<String> =
+        let namespaces: Vec<String> =
             flags.namespace.iter().filter(|namespace| converter.owns(namespace)).cloned().collect();
-        namespaces.extend(flags.namespace.first().filter(|_| namespaces.is_empty()).cloned());
+        let owns_none = namespaces.is_empty() && !flags.namespace.is_empty();
         let api = if from_files { None } else { Some(Arc::new(Api::connect(flags.credentials()).await?)) };
         let config =
             Config { namespaces, controller_zone, zones: converter.zones.clone(), history_days: flags.history_days };
-        let monitor = Arc::new(Monitor::new(config.clone()));
-        Ok(Self { monitor, converter: Arc::new(converter), api, config, flags })
+        let monitor = Monitor::new(config.clone());
+        let monitor = Arc::new(if owns_none { monitor.without_scopes() } else { monitor });
+        Ok(Self { monitor, converter: Arc::new(converter), api, config, succeeded_pods: false, flags })
     }
 
-    pub fn followers(&self) -> Vec<Follower> {
+    /// Reads Pods that have succeeded too, which is affordable for one namespace.
+    pub fn with_succeeded_pods(self) -> Self {
+        Self { succeeded_pods: true, ..self }
+    }
+
+    /// None for files.
+    pub fn cluster(&self) -> Option<Cluster> {
         let selector = self.flags.selector.as_ref().map(ToString::to_string).unwrap_or_default();
-        let follow = |api: &Arc<Api>, scope| {
-            Follower::new(api.clone(), self.monitor.clone(), scope, self.converter.clone(), selector.clone())
-        };
-        self.api.iter().flat_map(|api| self.monitor.scopes().map(move |scope| follow(api, scope))).collect()
+        Some(Cluster::new(self.api.clone()?, self.monitor.clone(), self.converter.clone(), selector))
     }
 
     pub fn checkpoint(&self) -> Option<Checkpoint> {
@@ -79,9 +83,8 @@ impl Input {
         if let Some(mut checkpoint) = self.checkpoint() {
             checkpoint.load().await?;
         }
-        let Some(api) = &self.api else { return self.read_files() };
-        let followers = self.followers();
-        try_join_all(followers.iter().map(Follower::read_once)).await.with_context(|| api.url.clone())?;
+        let (Some(api), Some(cluster)) = (&self.api, self.cluster()) else { return self.read_files() };
+        cluster.read_once(self.succeeded_pods).await.with_context(|| api.url.clone())?;
         Ok(Vec::new())
     }
 
@@ -147,7 +150,7 @@ impl Input {
                 .iter()
                 .filter(|object| namespace.as_ref().is_none_or(|name| *name == object.metadata().namespace));
             let observations = in_scope.filter_map(|object| self.converter.observation(object, false, now));
-            monitor.update(|ledger| observations.for_each(|observation| ledger.observe(scope, observation, now)));
+            observations.for_each(|observation| monitor.observe(scope, observation, now));
         }
         monitor.scopes().for_each(|scope| monitor.settle_at(scope, now));
     }

@@ -1,7 +1,7 @@
-//! `serve`: runs the followers, the checkpoint and the server until it is told to stop.
+//! `serve`: runs the watches, the checkpoint and the server until it is told to stop.
 
 use anyhow::{Context, Result};
-use futures_util::future::{OptionFuture, join_all};
+use futures_util::future::OptionFuture;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
@@ -10,8 +10,9 @@ use tracing::{info, warn};
 use super::args::Serve;
 use super::input::Input;
 use crate::checkpoint::Checkpoint;
+use crate::client::{ApiError, Backoff};
 use crate::server::{self, Auth, Routes, Tls};
-use crate::source::cluster::{ApiError, Backoff, Follower};
+use crate::source::cluster::Cluster;
 
 const LOAD_ATTEMPTS: usize = 3;
 
@@ -40,12 +41,14 @@ pub async fn run(input: Input, options: Serve) -> Result<()> {
     let server = tokio::spawn(server::serve(listener, routes, tls, stopping.clone()));
     let mut saver = None;
     let follow = async {
-        let followers = input.followers();
-        if let (Some(mut checkpoint), Some(follower)) = (input.checkpoint(), followers.first()) {
-            input.monitor.note_checkpoint(!load(&mut checkpoint, follower).await);
-            saver = Some(tokio::spawn(checkpoint.keep(stopping)));
+        if let Some(cluster) = input.cluster().filter(|_| input.monitor.scopes().count() > 0) {
+            if let Some(mut checkpoint) = input.checkpoint() {
+                input.monitor.note_checkpoint(!load(&mut checkpoint, &cluster).await);
+                saver = Some(tokio::spawn(checkpoint.keep(stopping)));
+            }
+            cluster.follow().await;
         }
-        tokio::join!(join_all(followers.into_iter().map(Follower::follow)), std::future::pending::<()>())
+        std::future::pending::<()>().await;
     };
     tokio::select! {
         _ = follow => {}
@@ -59,7 +62,7 @@ pub async fn run(input: Input, options: Serve) -> Result<()> {
 }
 
 /// Waits out an API server that is down, since nothing can be served without it either. Otherwise it soon gives up.
-async fn load(checkpoint: &mut Checkpoint, follower: &Follower) -> bool {
+async fn load(checkpoint: &mut Checkpoint, cluster: &Cluster) -> bool {
     let mut backoff = Backoff::default();
     let mut attempts = 0;
     while let Err(error) = checkpoint.load().await {
@@ -68,7 +71,7 @@ async fn load(checkpoint: &mut Checkpoint, follower: &Follower) -> bool {
         else {
             return false;
         };
-        attempts += usize::from(follower.is_reachable().await);
+        attempts += usize::from(cluster.is_reachable().await);
         if attempts == LOAD_ATTEMPTS {
             return false;
         }

@@ -196,6 +196,10 @@ impl Ledger {
         self.indexes.iter().flat_map(Index::reports).cloned().collect()
     }
 
+    pub fn reports_in(&self, scope: Scope) -> impl Iterator<Item = &Arc<Report>> {
+        self.indexes[scope.0].reports()
+    }
+
     /// The deleted CronJobs that are still on view, by scope and then by name.
     pub fn deleted_reports(&self) -> Vec<Arc<Report>> {
         self.indexes.iter().flat_map(Index::deleted_reports).cloned().collect()

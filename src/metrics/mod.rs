@@ -7,7 +7,7 @@ mod own;
 use prometheus::{Encoder, TextEncoder};
 
 pub use self::families::{FAMILIES, Family};
-pub use self::own::{checkpoint_errors, own_families, watch_errors};
+pub use self::own::own_families;
 use crate::monitor::Monitor;
 use crate::source::Converter;
 
@@ -20,7 +20,7 @@ pub fn scrape(
     with_process: bool,
 ) -> impl Iterator<Item = Vec<u8>> + Send + use<> {
     let view = monitor.view();
-    let mut families = own_families(monitor, &view.health, converter);
+    let mut families = own_families(&view.health, converter);
     if with_process {
         families.extend(own::process_families());
     }

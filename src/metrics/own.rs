@@ -2,29 +2,21 @@
 
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
-use prometheus::{IntCounter, IntCounterVec, IntGaugeVec, Opts};
+use prometheus::{IntCounterVec, IntGaugeVec, Opts};
 
 use crate::model::Resource;
-use crate::monitor::{Health, Monitor};
+use crate::monitor::Health;
 use crate::source::Converter;
 
 const WELL_FORMED: &str = "the names in this file are well formed";
 
-pub fn watch_errors() -> IntCounterVec {
-    let options = Opts::new("cronjob_exporter_watch_errors_total", "Lists, watches and probes that failed.");
-    let errors = IntCounterVec::new(options, &["resource"]).expect(WELL_FORMED);
-    Resource::ALL.iter().for_each(|resource| errors.with_label_values(&[resource.name()]).reset());
-    errors
-}
-
-pub fn checkpoint_errors() -> IntCounter {
-    let help = "Checkpoint loads and saves that failed, and checkpoints set aside. Only with a checkpoint.";
-    IntCounter::new("cronjob_exporter_checkpoint_errors_total", help).expect(WELL_FORMED)
-}
-
-pub fn own_families(monitor: &Monitor, health: &Health, converter: &Converter) -> Vec<MetricFamily> {
+pub fn own_families(health: &Health, converter: &Converter) -> Vec<MetricFamily> {
     let shard = converter.shard.map(|shard| ([shard.index.to_string()], shard.total as i64));
     let namespaces = health.namespaces.iter().map(|(namespace, synced)| ([namespace], i64::from(*synced)));
+    let (errors, degradation) = (&health.errors, health.degradation);
+    let watch_errors =
+        Resource::ALL.iter().map(|resource| ([resource.name()], errors.watches.get(resource).copied().unwrap_or(0)));
+    let degraded = [("objects", degradation.objects), ("pods", degradation.pods)];
     let families = [
         gauge(
             "build_info",
@@ -42,15 +34,32 @@ pub fn own_families(monitor: &Monitor, health: &Health, converter: &Converter) -
             "The time, on the API server's clock, that the verdicts are for.",
             health.now.map(|now| now.unix()),
         ),
-        gauge("namespace_synced", "Whether this namespace is in sight. Only with -n.", ["namespace"], namespaces),
+        gauge("namespace_synced", "Whether this namespace's view is current. Only with -n.", ["namespace"], namespaces),
         gauge("shards", "How many shards there are. Only with --shard.", ["shard"], shard),
-        monitor.watch_errors.collect(),
+        gauge(
+            "degraded",
+            "1 while objects are being skipped, or Pods cannot be watched although the right is there, else 0.",
+            ["reason"],
+            degraded.map(|(reason, holds)| ([reason], holds.into())),
+        ),
+        counter("watch_errors_total", "Lists, watches and probes that failed.", ["resource"], watch_errors),
+        counter(
+            "replay_failures_total",
+            "Restarts and relists after which Jobs may have been deleted unseen.",
+            [],
+            [([], errors.replays)],
+        ),
         plain(
             "checkpoint_failing",
             "1 while the checkpoint cannot be saved, else 0. Only with a checkpoint.",
             health.checkpoint_failing.map(i64::from),
         ),
-        health.checkpoint_failing.map(|_| monitor.checkpoint_errors.collect()).unwrap_or_default(),
+        counter(
+            "checkpoint_errors_total",
+            "Checkpoint loads and saves that failed, and checkpoints set aside. Only with a checkpoint.",
+            [],
+            health.checkpoint_failing.map(|_| ([], errors.checkpoints)),
+        ),
     ];
     families.into_iter().flatten().filter(|family| !family.get_metric().is_empty()).collect()
 }
@@ -75,4 +84,15 @@ fn gauge<const N: usize, V: AsRef<str> + std::fmt::Debug>(
     let gauge = IntGaugeVec::new(Opts::new(name, help).namespace("cronjob_exporter"), &labels).expect(WELL_FORMED);
     samples.into_iter().for_each(|(labels, value)| gauge.with_label_values(&labels).set(value));
     gauge.collect()
+}
+
+fn counter<const N: usize>(
+    name: &str,
+    help: &str,
+    labels: [&str; N],
+    samples: impl IntoIterator<Item = ([&'static str; N], u64)>,
+) -> Vec<MetricFamily> {
+    let counter = IntCounterVec::new(Opts::new(name, help).namespace("cronjob_exporter"), &labels).expect(WELL_FORMED);
+    samples.into_iter().for_each(|(labels, value)| counter.with_label_values(&labels).inc_by(value));
+    counter.collect()
 }

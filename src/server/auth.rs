@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tracing::warn;
 
-use crate::source::cluster::{Api, ApiError};
+use crate::client::{Api, ApiError};
 
 /// One right covers every path. Asking about the JSON's own would let in anyone, since all users may get `/api/*`.
 const REVIEWED_PATH: &str = "/metrics";

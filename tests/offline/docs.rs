@@ -3,7 +3,7 @@
 use cronjob_exporter::check::Check;
 use cronjob_exporter::metrics::{FAMILIES, own_families};
 use cronjob_exporter::model::{Annotation, Disruption, FailureReason, WaitReason};
-use cronjob_exporter::monitor::{Health, Monitor};
+use cronjob_exporter::monitor::Health;
 use cronjob_exporter::report::{MissReason, OverdueReason, ProblemKind};
 use cronjob_exporter::source::{Converter, Shard};
 
@@ -28,7 +28,7 @@ fn the_metrics_page_has_the_codes_tables() {
         ..Health::default()
     };
     let converter = Converter { shard: Some(Shard { index: 0, total: 2 }), ..Converter::default() };
-    let own = own_families(&Monitor::new(Default::default()), &health, &converter);
+    let own = own_families(&health, &converter);
     let own: String = own
         .iter()
         .map(|family| {

@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -32,6 +32,13 @@ pub fn many(count: usize) -> String {
         .to_string()
 }
 
+fn kubeconfig(folder: &TempDir, server: &testbed::http::Server) -> PathBuf {
+    let cluster = json!({ "name": "a", "cluster": { "server": server.url() } });
+    let config = json!({ "current-context": "a", "clusters": [cluster], "contexts": [{ "name": "a", "context": { "cluster": "a" } }] });
+    std::fs::write(folder.path().join("config"), config.to_string()).unwrap();
+    folder.path().join("config")
+}
+
 #[test]
 fn scrapes_are_compressed_on_request_and_never_logged() {
     let (mut exporter, _folder) = serve(&read("examples/cluster.yaml"), &["--log-format", "json"]);
@@ -59,10 +66,7 @@ fn scrapes_are_compressed_on_request_and_never_logged() {
 fn before_the_first_sync_nothing_is_ready_and_no_cronjob_is_served() {
     let folder = tempfile::tempdir().unwrap();
     let server = testbed::http::Server::http(|_, client| testbed::http::respond(client, 503, "", b""));
-    let cluster = json!({ "name": "a", "cluster": { "server": server.url() } });
-    let config = json!({ "current-context": "a", "clusters": [cluster], "contexts": [{ "name": "a", "context": { "cluster": "a" } }] });
-    std::fs::write(folder.path().join("config"), config.to_string()).unwrap();
-    let exporter = Exporter::launch(Path::new(BINARY), &folder.path().join("config"), &[], free_port());
+    let exporter = Exporter::launch(Path::new(BINARY), &kubeconfig(&folder, &server), &[], free_port());
     let scrape = exporter.wait_until("an error", 30, |scrape| {
         scrape.find("cronjob_exporter_watch_errors_total", &[("resource", "jobs")]) > Some(0.0)
     });
@@ -73,6 +77,20 @@ fn before_the_first_sync_nothing_is_ready_and_no_cronjob_is_served() {
         [200, 503, 503]
     );
     assert_has(&get_text(&exporter.url("/")).unwrap(), &["has not seen the cluster yet"]);
+}
+
+#[test]
+fn only_the_shard_that_owns_a_namespace_reports_on_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = testbed::http::Server::http(|_, client| testbed::http::respond(client, 403, "", b""));
+    let scrapes = ["0", "1"].map(|shard| {
+        let arguments = ["-n", "d", "--total-shards", "2", "--shard", shard];
+        let exporter = Exporter::launch(Path::new(BINARY), &kubeconfig(&folder, &server), &arguments, free_port());
+        exporter.wait_until("a scrape", 30, |_| true)
+    });
+    let mut states = scrapes.map(|scrape| (scrape.is_synced(), scrape.find("cronjob_exporter_namespace_synced", &[])));
+    states.sort_by_key(|&(synced, _)| synced);
+    assert_eq!(states, [(false, Some(0.0)), (true, None)]);
 }
 
 #[test]

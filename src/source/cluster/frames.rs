@@ -3,14 +3,17 @@
 use bytes::{Buf, Bytes, BytesMut};
 use prost::Message;
 
-/// etcd refuses objects over 1.5 MiB by default.
-pub const MAX_OBJECT_BYTES: usize = 4 << 20;
+pub use crate::client::MAX_OBJECT_BYTES;
+use crate::model::Uid;
+
+/// Enough of an oversized object to tell which it is.
+const HEAD_BYTES: usize = 4096;
 const MAGIC: &[u8] = b"k8s\0";
 const LENGTH_DELIMITED: u64 = 2;
 const MAX_HEADER_BYTES: usize = 20;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("not the protobuf of a Kubernetes API server")]
+#[error("not the answer of a Kubernetes API server")]
 pub struct Malformed;
 
 impl From<prost::DecodeError> for Malformed {
@@ -30,7 +33,10 @@ pub enum Frame {
         bytes: Bytes,
         deleted: bool,
     },
-    Oversized,
+    Oversized {
+        identity: Option<Identity>,
+        deleted: bool,
+    },
     Bookmark(u64),
     /// An HTTP status, delivered inside a watch.
     Error(u16),
@@ -38,6 +44,22 @@ pub enum Frame {
     Expired {
         oldest: u64,
     },
+}
+
+/// Which object it is, and which version of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub uid: Uid,
+    pub revision: u64,
+}
+
+impl Identity {
+    /// It needs only the object's first bytes, and the rest may be anything.
+    pub fn of(object: &[u8]) -> Option<Self> {
+        let metadata = field(object, 1)?;
+        let text = |tag| str::from_utf8(field(metadata, tag)?).ok();
+        Some(Self { uid: Uid::of(text(5)?), revision: text(6)?.parse().ok()? })
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,9 +133,11 @@ impl Decoder {
         read: impl Fn(Bytes) -> Result<Frame, Malformed>,
     ) -> Result<Option<Frame>, Malformed> {
         if length > MAX_OBJECT_BYTES {
+            let Some(head) = self.buffer.get(header..header + HEAD_BYTES) else { return Ok(None) };
+            let frame = if self.state == State::Watch { oversized_event(head) } else { oversized(Some(head), false) };
             self.buffer.advance(header);
             self.to_skip = length;
-            return Ok(Some(Frame::Oversized));
+            return Ok(Some(frame));
         }
         if self.buffer.len() < header + length {
             return Ok(None);
@@ -132,6 +156,27 @@ fn field_header(bytes: &[u8]) -> Result<Option<(u64, usize, usize)>, Malformed> 
         Err(_) if bytes.len() < MAX_HEADER_BYTES => Ok(None),
         _ => Err(Malformed),
     }
+}
+
+/// As much of a field's content as is there.
+fn field(mut message: &[u8], wanted: u64) -> Option<&[u8]> {
+    loop {
+        let (tag, header, length) = field_header(message).ok()??;
+        let rest = &message[header..];
+        if tag == wanted {
+            return Some(&rest[..length.min(rest.len())]);
+        }
+        message = rest.get(length..)?;
+    }
+}
+
+fn oversized(head: Option<&[u8]>, deleted: bool) -> Frame {
+    Frame::Oversized { identity: head.and_then(Identity::of), deleted }
+}
+
+fn oversized_event(head: &[u8]) -> Frame {
+    let object = || field(field(field(head, 2)?, 1)?.strip_prefix(MAGIC)?, 2);
+    oversized(object(), field(head, 1) == Some(b"DELETED"))
 }
 
 fn list_frame(tag: u64, bytes: Bytes) -> Result<Frame, Malformed> {
@@ -155,12 +200,15 @@ fn watch_frame(bytes: Bytes) -> Result<Frame, Malformed> {
         b"ADDED" | b"MODIFIED" => Ok(Frame::Object { bytes, deleted: false }),
         b"DELETED" => Ok(Frame::Object { bytes, deleted: true }),
         b"BOOKMARK" => Ok(Frame::Bookmark(Bookmark::decode(bytes)?.metadata.revision())),
-        b"ERROR" => error_frame(Status::decode(bytes)?),
+        b"ERROR" => {
+            let Status { message, code } = Message::decode(bytes)?;
+            error_frame(&message, code.into())
+        }
         _ => Err(Malformed),
     }
 }
 
-fn error_frame(Status { message, code }: Status) -> Result<Frame, Malformed> {
+pub(super) fn error_frame(message: &str, code: i64) -> Result<Frame, Malformed> {
     let revisions = message.strip_prefix("too old resource version: ").and_then(|rest| rest.strip_suffix(')'));
     match revisions.and_then(|revisions| revisions.split_once('(')?.1.parse().ok()) {
         Some(oldest) => Ok(Frame::Expired { oldest }),

@@ -3,7 +3,7 @@ use std::time::Duration;
 use super::ApiError;
 
 const FIRST: Duration = Duration::from_secs(1);
-/// Leaves time for a list and a round within a minute of the API server's recovery.
+/// Leaves time for a list and a probe within a minute of the API server's recovery.
 const LONGEST: Duration = Duration::from_secs(24);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
 
