@@ -4,6 +4,7 @@ mod cases;
 mod check;
 mod checkpoint;
 mod cli;
+mod cluster;
 mod docs;
 mod explain;
 mod files;
