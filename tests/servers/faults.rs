@@ -13,10 +13,11 @@ use testbed::wait::pause_seconds;
 
 use crate::support::{Cluster, FalseProblems, assert_has, binary, caught_up, view_time};
 
-/// The limit is 45 s. The rest is for a busy test machine to get round to looking.
-const BLIND_WITHIN: u64 = 50;
+/// The limit is 45 s from the first change that is missed. The rest is for that change to come, and for a busy test
+/// machine to get round to looking.
+const STALE_WITHIN: u64 = 55;
 
-fn start_runs(cluster: &Cluster, exporters: &[&Exporter]) -> Vec<FalseProblems> {
+pub fn start_runs(cluster: &Cluster, exporters: &[&Exporter]) -> Vec<FalseProblems> {
     CronJob::rapid("steady", Behaviour::Succeed).create(&cluster.api);
     CronJob::rapid("broken", Behaviour::Fail).create(&cluster.api);
     for exporter in exporters {
@@ -28,15 +29,15 @@ fn start_runs(cluster: &Cluster, exporters: &[&Exporter]) -> Vec<FalseProblems> 
 }
 
 #[track_caller]
-fn goes_blind(exporter: &Exporter) {
-    let scrape = exporter.wait_until("blindness to show", BLIND_WITHIN, |scrape| !scrape.is_synced());
+fn goes_out_of_date(exporter: &Exporter) {
+    let scrape = exporter.wait_until("staleness to show", STALE_WITHIN, |scrape| !scrape.is_synced());
     assert_eq!(scrape.of("steady", "missed_runs"), Some(0.0));
     assert_has(&testbed::http::get_text(&exporter.url("/")).unwrap(), &["has lost sight"]);
 }
 
 /// No run is counted twice, and each that is missing is counted as unknown.
 #[track_caller]
-fn check_counts(cluster: &Cluster, exporter: &Exporter, lossless: bool) {
+pub fn check_counts(cluster: &Cluster, exporter: &Exporter, lossless: bool) {
     let scrape = caught_up(exporter);
     for (name, outcome, succeeded) in [("steady", "succeeded", true), ("broken", "failed", false)] {
         let (counted, truth) = (scrape.runs(name, outcome), cluster.kubelet.count(name, succeeded));
@@ -65,7 +66,7 @@ fn survives(fault: impl FnOnce(&mut Cluster, &Exporter)) {
 fn the_api_server_is_stopped_and_restarted() {
     survives(|cluster, exporter| {
         (cluster.plane.api_server, cluster.plane.controllers) = (None, None);
-        goes_blind(exporter);
+        goes_out_of_date(exporter);
         // Past the grace of the first slots that were not started.
         pause_seconds(25);
         assert_eq!(exporter.scrape().of("steady", "missed_runs"), Some(0.0));
@@ -78,7 +79,7 @@ fn the_api_server_is_stopped_and_restarted() {
 fn etcd_is_stopped_while_watches_stay_open() {
     survives(|cluster, exporter| {
         cluster.plane.etcd = None;
-        goes_blind(exporter);
+        goes_out_of_date(exporter);
         cluster.plane.start_etcd();
         cluster.plane.wait_until_ready();
     });
@@ -97,10 +98,10 @@ fn etcd_is_restored_to_an_earlier_revision() {
 
 #[test]
 fn the_way_to_the_api_server_fails_in_every_way() {
-    let blinding = [Fault::Silent, Fault::SilentWatches, Fault::Status(429), Fault::Status(503), Fault::CutOff];
+    let stalling = [Fault::Silent, Fault::SilentWatches, Fault::Status(429), Fault::Status(503), Fault::CutOff];
     let relisting = [Fault::Expired, Fault::StaleLists, Fault::FrozenCache];
     let cluster = Cluster::start();
-    let victims = blinding.iter().chain(&relisting).map(|&fault| {
+    let victims = stalling.iter().chain(&relisting).map(|&fault| {
         let proxy = Proxy::start(&cluster.api.url);
         (fault, Exporter::start(binary(), &cluster.plane.admin_kubeconfig_for(&proxy.url()), &["--grace=25s"]), proxy)
     });
@@ -111,14 +112,14 @@ fn the_way_to_the_api_server_fails_in_every_way() {
             let suffer = move || {
                 let (start, requests) = (Instant::now(), proxy.requests().len());
                 proxy.set(*fault);
-                if blinding.contains(fault) {
-                    goes_blind(exporter)
+                if stalling.contains(fault) {
+                    goes_out_of_date(exporter)
                 } else {
                     pause_seconds(60)
                 }
                 if matches!(fault, Fault::Status(_)) {
-                    // In health it makes four requests every ten seconds.
-                    assert!((proxy.requests().len() - requests) as u64 <= 4 + start.elapsed().as_secs() * 4 / 10);
+                    // Only the probe goes on, and it waits as it is asked to.
+                    assert!((proxy.requests().len() - requests) as u64 <= 4 + start.elapsed().as_secs() / 5);
                 }
                 proxy.set(Fault::None);
                 caught_up(exporter);
@@ -129,7 +130,7 @@ fn the_way_to_the_api_server_fails_in_every_way() {
     cluster.stop(&["steady", "broken"]);
     std::thread::scope(|scope| {
         for (fault, exporter, _) in &victims {
-            scope.spawn(|| check_counts(&cluster, exporter, blinding.contains(fault)));
+            scope.spawn(|| check_counts(&cluster, exporter, stalling.contains(fault)));
         }
     });
     assert_has(&victims[7].1.process.log(), &["cache is behind its storage"]);
@@ -157,9 +158,9 @@ fn tokens_rotate_and_rights_come_and_go() {
     let false_problems = start_runs(&cluster, &[&rotated, &revoked, &partial]);
 
     let scrape = partial.wait_for_problems("broken", &["failing:BackoffLimitExceeded"]);
-    let in_sight = ["default", "closed"]
+    let synced = ["default", "closed"]
         .map(|namespace| scrape.find("cronjob_exporter_namespace_synced", &[("namespace", namespace)]));
-    assert_eq!((scrape.is_synced(), in_sight), (false, [Some(1.0), Some(0.0)]));
+    assert_eq!((scrape.is_synced(), synced), (false, [Some(1.0), Some(0.0)]));
     api.grant("partial", "closed", &resources);
 
     // A new account of the same name voids the old one's tokens.
@@ -171,7 +172,7 @@ fn tokens_rotate_and_rights_come_and_go() {
     revoked.wait_until("a refusal", 30, |scrape| {
         scrape.lines("cronjob_exporter_watch_errors_total", &[]).any(|line| !line.ends_with(" 0"))
     });
-    goes_blind(&revoked);
+    goes_out_of_date(&revoked);
     assert_has(&revoked.process.log(), &["403", "grant list and watch"]);
     api.grant("revoked", "", &resources);
 

@@ -1,6 +1,7 @@
 //! The tests that start real servers. `make test` installs those and runs these.
 
 mod alerts;
+mod balancers;
 mod browser;
 mod causes;
 mod chart;
@@ -9,6 +10,7 @@ mod checkpoint;
 mod dashboards;
 mod exposure;
 mod faults;
+mod kubeconfigs;
 mod kubelet;
 mod support;
 mod verdicts;

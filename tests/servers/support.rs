@@ -59,7 +59,10 @@ impl FalseProblems {
     pub fn watch(exporter: &Exporter, cronjob: &'static str) -> Self {
         let (url, seen) = (exporter.url("/metrics"), Arc::<Mutex<Vec<String>>>::default());
         let found = seen.clone();
-        let scrape = move || found.lock().unwrap().extend(Scrape(get_text(&url).unwrap_or_default()).problems(cronjob));
+        // An exporter that does not answer has not shown that there is no problem.
+        let problems =
+            move || get_text(&url).map_or(vec!["a scrape failed".into()], |text| Scrape(text).problems(cronjob));
+        let scrape = move || found.lock().unwrap().extend(problems());
         Self { seen, _scraping: Repeating::every(Duration::from_millis(300), scrape) }
     }
 

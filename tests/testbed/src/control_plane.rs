@@ -85,10 +85,28 @@ impl ControlPlane {
     }
 
     pub fn start_api_server(&mut self) {
+        self.api_server = Some(self.launch_api_server(self.api_port, self.etcd_port(), &[]));
+        self.wait_until_ready();
+    }
+
+    pub fn etcd_port(&self) -> u16 {
+        self.etcd_urls[0].rsplit(':').next().unwrap().parse().unwrap()
+    }
+
+    /// One more, with the same certificate. Returns its port too.
+    pub fn another_api_server(&self, etcd_port: u16, arguments: &[&str]) -> (Process, u16) {
+        let port = free_port();
+        let server = self.launch_api_server(port, etcd_port, arguments);
+        let api = Api::new(format!("https://127.0.0.1:{port}"));
+        wait_until("another API server", 180, || api.try_get("/readyz").is_some());
+        (server, port)
+    }
+
+    fn launch_api_server(&self, port: u16, etcd_port: u16, arguments: &[&str]) -> Process {
         let mut command = tool("kube-apiserver");
         command.current_dir(self.folder.path()).args([
-            &format!("--etcd-servers={}", self.etcd_urls[0]),
-            &format!("--secure-port={}", self.api_port),
+            &format!("--etcd-servers=http://127.0.0.1:{etcd_port}"),
+            &format!("--secure-port={port}"),
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
@@ -102,8 +120,7 @@ impl ControlPlane {
             "--disable-admission-plugins=ServiceAccount",
             "--kubelet-preferred-address-types=InternalIP",
         ]);
-        self.api_server = Some(Process::start(&mut command, &self.file("api-server.log")));
-        self.wait_until_ready();
+        Process::start(command.args(arguments), &self.file("api-server.log"))
     }
 
     pub fn wait_until_ready(&self) {

@@ -3,6 +3,7 @@
 //! Everything panics when it cannot do its job, and stops what it started when it is dropped.
 
 pub mod api;
+pub mod balancer;
 pub mod browser;
 pub mod control_plane;
 pub mod dashboards;

@@ -21,7 +21,7 @@ pub enum Fault {
     Status(u16),
     /// Every body ends halfway.
     CutOff,
-    /// Watches get 410.
+    /// Watches get 410, and those that are open end at their next change.
     Expired,
     /// Watches get 410, and lists from the cache repeat the first one ever seen.
     StaleLists,
@@ -47,7 +47,7 @@ pub struct Proxy {
 impl Proxy {
     pub fn start(upstream: &str) -> Self {
         let state = Arc::<Mutex<State>>::default();
-        let relay = Relay { upstream: upstream.into(), agent: agent(Duration::from_secs(400)), state: state.clone() };
+        let relay = Relay { upstream: upstream.into(), agent: agent(Duration::from_secs(3600)), state: state.clone() };
         Self { server: Server::http(move |request, client| relay.handle(&request, client)), state }
     }
 
@@ -108,12 +108,15 @@ impl Relay {
 
         let is_cached_list = request.target.ends_with("resourceVersion=0") && response.status().is_success();
         let (mut body, mut whole, mut buffer) = (response.into_body().into_reader(), Vec::new(), vec![0; 1 << 16]);
-        let frozen = is_watch && self.fault() == Fault::FrozenCache;
+        let mut frozen = false;
         loop {
             let length = body.read(&mut buffer)?;
+            // For good, since a watch never leaves out a change and then goes on.
+            frozen |= is_watch && self.fault() == Fault::FrozenCache;
             match self.fault() {
                 Fault::Silent => return hang(client),
                 Fault::SilentWatches if is_watch => return hang(client),
+                Fault::Expired | Fault::StaleLists if is_watch => return Err(io::ErrorKind::Other.into()),
                 Fault::CutOff => {
                     return write_chunk(client, &buffer[..length.div_ceil(2).max(1)])
                         .and(Err(io::ErrorKind::Other.into()));
