@@ -21,6 +21,7 @@ pub mod monitor;
 pub mod report;
 pub mod schedule;
 pub mod server;
+pub mod settings;
 pub mod source;
 pub mod time;
 pub mod web;

@@ -11,7 +11,7 @@ use crate::check::Check;
 use crate::history;
 use crate::logs_url::LogsUrl;
 use crate::model::Name;
-use crate::source::{CopiedLabel, parse_selector};
+use crate::settings::{CopiedLabel, parse_selector};
 use crate::time::{Seconds, Time, parse_duration, parse_time};
 
 const EXAMPLES: &str = "\
@@ -133,7 +133,10 @@ pub struct Common {
     /// Read zone rules from this folder, to match a control plane [default: built in]
     #[arg(long, global = true, help_heading = "Verdicts", value_name = "PATH")]
     pub zoneinfo: Option<PathBuf>,
-    /// CronJob labels to copy to cronjob_info, as label_<name>
+    /// Settings and labels for CronJobs that match, in YAML; serve reads it again when it changes
+    #[arg(long, global = true, help_heading = "Verdicts", value_name = "PATH")]
+    pub config: Option<PathBuf>,
+    /// Labels to copy to metrics and alerts as label_<name>: the CronJob's, else an override's, else its Namespace's
     #[arg(long, global = true, help_heading = "Verdicts", value_name = "KEYS", value_delimiter = ',')]
     pub copy_labels: Vec<CopiedLabel>,
 

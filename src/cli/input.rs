@@ -17,9 +17,10 @@ use crate::model::Settings;
 use crate::monitor::Monitor;
 use crate::report::Report;
 use crate::schedule::Zones;
+use crate::settings::Resolver;
 use crate::source::cluster::Cluster;
 use crate::source::wire::Object;
-use crate::source::{Converter, Shard, files};
+use crate::source::{ConfigFile, Converter, Shard, files};
 use crate::time::Time;
 
 pub struct Input {
@@ -27,6 +28,9 @@ pub struct Input {
     pub converter: Arc<Converter>,
     /// None for files.
     pub api: Option<Arc<Api>>,
+    /// As they were at the start.
+    pub settings: Resolver,
+    pub config_file: Option<ConfigFile>,
     config: Config,
     succeeded_pods: bool,
     flags: Common,
@@ -42,6 +46,7 @@ impl Input {
         );
         ensure!(!from_files || flags.state_configmap.is_none(), "--state-configmap needs a cluster, not -f");
         let converter = converter(&flags)?;
+        let (settings, config_file) = settings(&flags)?;
         let controller_zone = flags.controller_time_zone.as_deref().map(|name| converter.zones.get(name)).transpose();
         let controller_zone = controller_zone.context("--controller-time-zone")?;
         let namespaces: Vec<String> =
@@ -50,9 +55,18 @@ impl Input {
         let api = if from_files { None } else { Some(Arc::new(Api::connect(flags.credentials()).await?)) };
         let config =
             Config { namespaces, controller_zone, zones: converter.zones.clone(), history_days: flags.history_days };
-        let monitor = Monitor::new(config.clone());
+        let monitor = Monitor::new(config.clone()).with_settings(settings.clone());
         let monitor = Arc::new(if owns_none { monitor.without_scopes() } else { monitor });
-        Ok(Self { monitor, converter: Arc::new(converter), api, config, succeeded_pods: false, flags })
+        Ok(Self {
+            monitor,
+            converter: Arc::new(converter),
+            api,
+            settings,
+            config_file,
+            config,
+            succeeded_pods: false,
+            flags,
+        })
     }
 
     /// Reads Pods that have succeeded too, which is affordable for one namespace.
@@ -117,7 +131,7 @@ impl Input {
     /// A report of its own for each manifest that a later one of the same name has replaced.
     pub fn shadowed_reports(&self, objects: &[Object]) -> Vec<Arc<Report>> {
         let alone = |object| {
-            let monitor = Monitor::new(self.config.clone());
+            let monitor = Monitor::new(self.config.clone()).with_settings(self.settings.clone());
             self.settle(&monitor, std::slice::from_ref(object));
             monitor.view().reports
         };
@@ -181,18 +195,21 @@ fn converter(flags: &Common) -> Result<Converter> {
         (Some(_), Some(_)) => bail!("--shard counts from 0, and must be below --total-shards"),
         _ => bail!("--shard and --total-shards go together"),
     };
+    Ok(Converter { zones: flags.zoneinfo.as_deref().map(zones_in).transpose()?.unwrap_or_default(), shard })
+}
+
+fn settings(flags: &Common) -> Result<(Resolver, Option<ConfigFile>)> {
     let mut copied_labels = flags.copy_labels.clone();
     copied_labels.sort_by(|a, b| (&a.metric_label, &a.key).cmp(&(&b.metric_label, &b.key)));
     copied_labels.dedup_by(|a, b| a.key == b.key);
     if let Some([a, b]) = copied_labels.array_windows().find(|[a, b]| a.metric_label == b.metric_label) {
         bail!("--copy-labels: {} and {} would both become {}", a.key, b.key, a.metric_label);
     }
-    Ok(Converter {
-        zones: flags.zoneinfo.as_deref().map(zones_in).transpose()?.unwrap_or_default(),
-        defaults: Arc::new(Settings { grace: flags.grace, start_timeout: flags.start_timeout, ..Settings::default() }),
-        copied_labels,
-        shard,
-    })
+    let (file, overrides) = flags.config.as_deref().map(ConfigFile::open).transpose()?.unzip();
+    if let Some(overrides) = &overrides {
+        overrides.warn_of_uncopied_label(&copied_labels);
+    }
+    Ok((Resolver::new(Settings::with_flags(flags.grace, flags.start_timeout), copied_labels, overrides), file))
 }
 
 fn zones_in(folder: &Path) -> Result<Zones> {

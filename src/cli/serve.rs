@@ -39,6 +39,9 @@ pub async fn run(input: Input, options: Serve) -> Result<()> {
     let (stop, stopping) = watch::channel(());
     let routes = Routes::new(input.monitor.clone(), input.converter.clone(), auth);
     let server = tokio::spawn(server::serve(listener, routes, tls, stopping.clone()));
+    if let Some(file) = input.config_file.clone() {
+        tokio::spawn(file.follow(input.monitor.clone()));
+    }
     let mut saver = None;
     let follow = async {
         if let Some(cluster) = input.cluster().filter(|_| input.monitor.scopes().count() > 0) {

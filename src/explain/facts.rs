@@ -8,9 +8,7 @@ use crate::time::{Time, brief, exact, utc_and_relative};
 pub(super) fn facts(report: &Report, now: Time) -> Vec<(&'static str, String)> {
     let (cronjob, settings) = (&report.cronjob, &report.cronjob.settings);
     let past = |time: Option<Time>| time.map(|time| utc_and_relative(time, now.max(time)));
-    let origin = |annotation: Annotation| {
-        if settings.given.contains(&annotation) { format!("from {annotation}") } else { "the default".into() }
-    };
+    let origin = |annotation| settings.source(annotation);
     let zone_origin =
         if matches!(cronjob.pattern, Ok((_, None))) && report.schedule.as_ref().is_ok_and(|s| s.interval().is_none()) {
             ", the controller's zone"

@@ -317,11 +317,14 @@ impl Index {
 
     pub fn reconfigure(
         &mut self,
+        namespace: Option<&str>,
         change: &mut impl FnMut(&CronJob) -> Option<CronJob>,
         shared: &Shared,
         events: &mut Vec<Event>,
     ) {
-        for uid in self.listings.uids.values().copied().collect::<Vec<_>>() {
+        let from_first = self.listings.uids.range(Name::new(namespace.unwrap_or_default(), "")..);
+        let wanted = from_first.take_while(|(name, _)| namespace.is_none_or(|namespace| name.namespace == namespace));
+        for uid in wanted.map(|(_, &uid)| uid).collect::<Vec<_>>() {
             let Some(listing) = self.listings.by_uid.get_mut(&uid) else { continue };
             if let Some(cronjob) = change(&listing.record.cronjob) {
                 debug_assert_eq!(cronjob.timing_fingerprint(), listing.record.cronjob.timing_fingerprint());

@@ -184,10 +184,10 @@ impl Ledger {
         self.indexes[scope.0].now()
     }
 
-    /// Gives CronJobs other settings or labels. `change` returns nothing for one that stays as it is.
-    pub fn reconfigure(&mut self, mut change: impl FnMut(&CronJob) -> Option<CronJob>) {
+    /// Gives the CronJobs of one namespace, or of all, other settings or labels. `change` returns nothing for one that stays as it is.
+    pub fn reconfigure(&mut self, namespace: Option<&str>, mut change: impl FnMut(&CronJob) -> Option<CronJob>) {
         for index in &mut self.indexes {
-            index.reconfigure(&mut change, &self.shared, &mut self.events);
+            index.reconfigure(namespace, &mut change, &self.shared, &mut self.events);
         }
     }
 

@@ -16,7 +16,7 @@ pub fn own_families(health: &Health, converter: &Converter) -> Vec<MetricFamily>
     let (errors, degradation) = (&health.errors, health.degradation);
     let watch_errors =
         Resource::ALL.iter().map(|resource| ([resource.name()], errors.watches.get(resource).copied().unwrap_or(0)));
-    let degraded = [("objects", degradation.objects), ("pods", degradation.pods)];
+    let degraded = [("config", health.config_unusable), ("objects", degradation.objects), ("pods", degradation.pods)];
     let families = [
         gauge(
             "build_info",
@@ -38,7 +38,7 @@ pub fn own_families(health: &Health, converter: &Converter) -> Vec<MetricFamily>
         gauge("shards", "How many shards there are. Only with --shard.", ["shard"], shard),
         gauge(
             "degraded",
-            "1 while objects are being skipped, or Pods cannot be watched although the right is there, else 0.",
+            "1 while --config is unusable, objects are being skipped, or Pods cannot be watched although the right is there, else 0.",
             ["reason"],
             degraded.map(|(reason, holds)| ([reason], holds.into())),
         ),

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 use compact_str::{CompactString, format_compact};
 use jiff::tz::TimeZone;
 
-use super::{ContainerNames, Settings, Uid, named, shortened, stable_hash};
+use super::{ContainerNames, Declared, Settings, Uid, named, shortened, stable_hash};
 use crate::schedule::{MAX_SCHEDULE_LENGTH, Pattern, Schedule, ScheduleError, Zones};
 use crate::time::{MINUTE, Seconds, Time};
 
@@ -63,6 +63,8 @@ pub struct CronJob {
     /// `failedJobsHistoryLimit` is above 0.
     pub keeps_failed_jobs: bool,
     pub template: Template,
+    /// Its own labels and annotations, from which the monitor resolves `settings` and `labels`.
+    pub declared: Declared,
     pub settings: Arc<Settings>,
     /// Copied labels, under their Prometheus names.
     pub labels: Box<[(CompactString, CompactString)]>,
@@ -115,6 +117,7 @@ impl CronJob {
             keeps_successful_jobs: true,
             keeps_failed_jobs: true,
             template: Template::default(),
+            declared: Declared::default(),
             settings: DEFAULTS.clone(),
             labels: Box::default(),
             last_schedule: None,

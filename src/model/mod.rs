@@ -2,6 +2,7 @@
 
 mod cause;
 mod cronjob;
+mod declared;
 mod pod;
 mod run;
 mod settings;
@@ -10,9 +11,10 @@ use compact_str::CompactString;
 
 pub use self::cause::{Cause, Disruption, Fault, Wait, WaitReason};
 pub use self::cronjob::{AffinityFlaw, Concurrency, CronJob, CronJobRef, Name, Template};
+pub use self::declared::{Declared, Pairs};
 pub use self::pod::{Container, ContainerKind, ContainerNames, ContainerState, Exit, Phase, Pod, Stage};
 pub use self::run::{Activity, Ending, FailureReason, Outcome, Run, SlotHint};
-pub use self::settings::{ANNOTATION_PREFIX, Annotation, CompleteBy, MAX_LABEL_LENGTH, Settings};
+pub use self::settings::{ANNOTATION_PREFIX, Annotation, CompleteBy, MAX_LABEL_LENGTH, Origin, Settings};
 use crate::time::Time;
 
 /// A hash of an object's UID. Checkpoints store it, so the function must never change.
@@ -64,9 +66,7 @@ pub enum Observation {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Namespace {
     pub name: CompactString,
-    pub labels: Vec<(CompactString, CompactString)>,
-    /// Only the exporter's.
-    pub annotations: Vec<(CompactString, CompactString)>,
+    pub declared: Declared,
 }
 
 /// Declares an enum whose values each have a fixed name in metrics, JSON and checkpoints.

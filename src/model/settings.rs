@@ -1,6 +1,4 @@
-//! Per-CronJob settings, from its annotations.
-
-use std::sync::Arc;
+//! A CronJob's settings, and where each comes from.
 
 use compact_str::CompactString;
 use jiff::tz::TimeZone;
@@ -13,7 +11,7 @@ pub const ANNOTATION_PREFIX: &str = "cronjob-exporter/";
 pub const MAX_LABEL_LENGTH: usize = 2048;
 const MAX_SEVERITY_LENGTH: usize = 63;
 const MAX_TOLERATED: u32 = 10_000;
-const MOST_LISTED: usize = 32;
+pub(super) const MOST_LISTED: usize = 32;
 
 named! {
     Annotation {
@@ -33,6 +31,16 @@ named! {
 }
 
 impl Annotation {
+    /// Without the prefix, as a flag or an override names it.
+    pub fn short_name(self) -> &'static str {
+        self.name().trim_start_matches(ANNOTATION_PREFIX)
+    }
+
+    /// Whether an override or a Namespace can set it.
+    pub fn is_inherited(self) -> bool {
+        self != Self::Acknowledged
+    }
+
     /// What a usable value looks like.
     pub fn expects(self) -> &'static str {
         match self {
@@ -53,7 +61,7 @@ impl Annotation {
 }
 
 /// When the run of a slot must have succeeded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CompleteBy {
     /// The first such time after the slot.
     TimeOfDay(jiff::civil::Time),
@@ -83,7 +91,18 @@ impl CompleteBy {
     }
 }
 
-#[derive(Clone, Debug)]
+/// Where the value of a setting comes from, weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Default,
+    Flag,
+    Namespace,
+    /// By its place in `--config`, from 1.
+    Override(u16),
+    CronJob,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Settings {
     pub grace: Seconds,
     pub start_timeout: Seconds,
@@ -98,10 +117,12 @@ pub struct Settings {
     pub replaced_ok: bool,
     pub ignore: bool,
     pub ignored_checks: Box<[CompactString]>,
-    /// Annotations that are in force.
-    pub given: Vec<Annotation>,
-    /// Annotations whose value is unusable.
+    /// Of each setting that does not have its default, once.
+    origins: Vec<(Annotation, Origin)>,
+    /// Annotations that would be in force if their value were usable, each once.
     pub invalid: Vec<Annotation>,
+    /// Those of `invalid` that are the Namespace's, and not the CronJob's own.
+    pub invalid_on_namespace: Vec<Annotation>,
     /// Keys that look like ours and are not.
     pub mistyped: Vec<CompactString>,
 }
@@ -121,27 +142,57 @@ impl Default for Settings {
             replaced_ok: false,
             ignore: false,
             ignored_checks: Box::default(),
-            given: Vec::new(),
+            origins: Vec::new(),
             invalid: Vec::new(),
+            invalid_on_namespace: Vec::new(),
             mistyped: Vec::new(),
         }
     }
 }
 
 impl Settings {
-    /// Most CronJobs have none of our annotations, and all share these defaults.
-    pub fn annotated<'a>(self: &Arc<Self>, annotations: impl IntoIterator<Item = (&'a str, &'a str)>) -> Arc<Self> {
-        let mut shared = self.clone();
-        for (key, value) in annotations.into_iter().filter(|(key, _)| looks_like_ours(key)) {
-            let settings = Arc::make_mut(&mut shared);
-            match Annotation::named(key) {
-                Some(annotation) if settings.set(annotation, value.trim()).is_some() => settings.given.push(annotation),
-                Some(annotation) => settings.invalid.push(annotation),
-                None if settings.mistyped.len() < MOST_LISTED => settings.mistyped.push(key.into()),
-                None => {}
-            }
+    /// A flag that repeats the default counts as the default.
+    pub fn with_flags(grace: Seconds, start_timeout: Seconds) -> Self {
+        let defaults = Self::default();
+        let changed = [
+            (Annotation::Grace, grace != defaults.grace),
+            (Annotation::StartTimeout, start_timeout != defaults.start_timeout),
+        ];
+        let origins =
+            changed.into_iter().filter(|&(_, changed)| changed).map(|(annotation, _)| (annotation, Origin::Flag));
+        Self { grace, start_timeout, origins: origins.collect(), ..defaults }
+    }
+
+    pub fn accepts(annotation: Annotation, value: &str) -> bool {
+        Self::default().set(annotation, value).is_some()
+    }
+
+    /// Replaces the value of a weaker origin, unless this one is unusable.
+    pub fn apply(&mut self, annotation: Annotation, value: &str, origin: Origin) {
+        self.invalid.retain(|&other| other != annotation);
+        self.invalid_on_namespace.retain(|&other| other != annotation);
+        if self.set(annotation, value).is_some() {
+            self.origins.retain(|&(other, _)| other != annotation);
+            self.origins.push((annotation, origin));
+        } else {
+            self.invalid.push(annotation);
+            self.invalid_on_namespace.extend((origin == Origin::Namespace).then_some(annotation));
         }
-        shared
+    }
+
+    pub fn origin(&self, annotation: Annotation) -> Origin {
+        self.origins.iter().find(|&&(other, _)| other == annotation).map_or(Origin::Default, |&(_, origin)| origin)
+    }
+
+    /// The origin, in words that can follow the value.
+    pub fn source(&self, annotation: Annotation) -> String {
+        match self.origin(annotation) {
+            Origin::Default => "the default".into(),
+            Origin::Flag => format!("from --{}", annotation.short_name()),
+            Origin::Namespace => format!("from the Namespace's {annotation}"),
+            Origin::Override(number) => format!("from override {number} of --config"),
+            Origin::CronJob => format!("from {annotation}"),
+        }
     }
 
     fn set(&mut self, annotation: Annotation, value: &str) -> Option<()> {
@@ -179,7 +230,7 @@ fn is_web_url(text: &str) -> bool {
 }
 
 /// Catches slips in the prefix too, such as `cronjob_exporter/` and `cronjob-exporter.io/`.
-fn looks_like_ours(key: &str) -> bool {
+pub(super) fn looks_like_ours(key: &str) -> bool {
     let ours = ANNOTATION_PREFIX.trim_end_matches('/');
     let prefix = key.split(['/', '.']).next().unwrap_or(key);
     key.len() <= MAX_LABEL_LENGTH

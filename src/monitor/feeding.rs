@@ -24,7 +24,7 @@ pub struct ActiveJob {
 impl Monitor {
     /// `at` is when it was seen, on the API server's clock.
     pub fn observe(&self, scope: Scope, observation: Observation, at: Time) {
-        self.update(|state| state.ledger.observe(scope, observation, at));
+        self.update(|state| state.observe(scope, observation, at));
     }
 
     pub fn begin_list(&self, scope: Scope, resource: Resource) {

@@ -61,6 +61,8 @@ pub struct Health {
     /// How long ago each scope was last confirmed, in the same order. None for files, and before its first sync.
     pub stalenesses: Vec<Option<Duration>>,
     pub degradation: Degradation,
+    /// `--config` has become unusable, and the last good one is in force.
+    pub config_unusable: bool,
     pub errors: Errors,
     /// None without a checkpoint.
     pub checkpoint_failing: Option<bool>,
@@ -105,6 +107,7 @@ impl Monitor {
                 pods: state.scopes.iter().any(|scope| scope.degradation.pods),
                 objects: state.scopes.iter().any(|scope| scope.degradation.objects),
             },
+            config_unusable: state.config_unusable,
             errors: state.errors.clone(),
             checkpoint_failing: state.checkpoint_failing,
         }

@@ -5,6 +5,7 @@
 mod checkpoint;
 mod feeding;
 mod health;
+mod settings;
 
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ pub use self::health::{Degradation, Errors, Health, STALE_AFTER};
 use crate::ledger::{Config, Event, Ledger, Scope};
 use crate::model::Name;
 use crate::report::Report;
+use crate::settings::Resolver;
 
 pub struct Monitor {
     state: Mutex<State>,
@@ -27,6 +29,8 @@ pub struct Monitor {
 
 struct State {
     ledger: Ledger,
+    settings: Resolver,
+    config_unusable: bool,
     scopes: Vec<ScopeState>,
     errors: Errors,
     checkpoint_failing: Option<bool>,
@@ -46,6 +50,8 @@ impl Monitor {
         let (namespaces, scope_count) = (config.namespaces.clone(), config.namespaces.len().max(1));
         let state = State {
             ledger: Ledger::new(config),
+            settings: Resolver::default(),
+            config_unusable: false,
             scopes: vec![ScopeState::default(); scope_count],
             errors: Errors::default(),
             checkpoint_failing: None,

@@ -1,10 +1,10 @@
 //! Turns a cluster or files into observations.
 
 pub mod cluster;
+mod config;
 mod convert;
 pub mod files;
-mod selector;
 pub mod wire;
 
-pub use self::convert::{Converter, CopiedLabel, Shard, pod};
-pub use self::selector::parse_selector;
+pub use self::config::ConfigFile;
+pub use self::convert::{Converter, Shard, pod};

@@ -12,6 +12,7 @@ mod frames;
 mod ledger;
 mod schedule;
 mod server;
+mod settings;
 mod simulator;
 mod story;
 mod support;

@@ -3,16 +3,11 @@
 mod job;
 mod pod;
 
-use std::str::FromStr;
-use std::sync::Arc;
-
-use compact_str::CompactString;
-
 pub use self::pod::pod;
 use super::wire::{self, Object, seconds};
 use crate::model::{
-    AffinityFlaw, Concurrency, ContainerNames, CronJob, MAX_LABEL_LENGTH, Name, Namespace, Observation, Settings,
-    Template, Uid, shortened, stable_hash,
+    AffinityFlaw, Concurrency, ContainerNames, CronJob, Declared, Name, Namespace, Observation, Template, Uid,
+    stable_hash,
 };
 use crate::schedule::Zones;
 use crate::time::{MAX_DURATION, Seconds, Time};
@@ -45,37 +40,7 @@ const EVICTION_GUARDS: [(&str, &str); 3] = [
 #[derive(Clone, Debug, Default)]
 pub struct Converter {
     pub zones: Zones,
-    /// What applies where a CronJob has no annotation.
-    pub defaults: Arc<Settings>,
-    pub copied_labels: Vec<CopiedLabel>,
     pub shard: Option<Shard>,
-}
-
-#[derive(Clone, Debug)]
-pub struct CopiedLabel {
-    pub key: String,
-    /// As kube-state-metrics spells it.
-    pub metric_label: CompactString,
-}
-
-impl FromStr for CopiedLabel {
-    type Err = &'static str;
-
-    fn from_str(key: &str) -> Result<Self, Self::Err> {
-        let key = key.trim();
-        if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)) {
-            return Err("not a label key such as team or app.kubernetes.io/name");
-        }
-        let mut metric_label = CompactString::from("label_");
-        for c in key.chars() {
-            if c.is_ascii_uppercase() && metric_label.ends_with(|c: char| c.is_ascii_lowercase() || c.is_ascii_digit())
-            {
-                metric_label.push('_');
-            }
-            metric_label.push(if c.is_ascii_alphanumeric() { c } else { '_' });
-        }
-        Ok(Self { key: key.into(), metric_label: metric_label.to_lowercase() })
-    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -117,18 +82,17 @@ impl Converter {
             }
             Object::Event(_) => return None,
             Object::Namespace(_) if deleted => Observation::NamespaceDeleted(metadata.name.as_str().into()),
-            Object::Namespace(_) => Observation::Namespace(Box::new(namespace(metadata))),
+            Object::Namespace(_) => Observation::Namespace(Box::new(Namespace {
+                name: metadata.name.as_str().into(),
+                declared: declared(metadata),
+            })),
         })
     }
 
     fn cronjob(&self, cronjob: &wire::CronJob, created: Time) -> CronJob {
         let wire::CronJob { metadata, spec, status } = cronjob;
-        let annotations = metadata.annotations.iter().map(|(key, value)| (key.as_str(), value.as_str()));
         let timing_edits = metadata.managed_fields.iter().filter(|entry| {
             metadata.generation > 1 && entry.fields_v1.as_ref().is_some_and(wire::FieldSet::owns_timing)
-        });
-        let labels = self.copied_labels.iter().filter_map(|label| {
-            Some((label.metric_label.clone(), shortened(metadata.labels.get(&label.key)?, MAX_LABEL_LENGTH)))
         });
         let name = Name::new(&metadata.namespace, &metadata.name);
         CronJob {
@@ -141,8 +105,7 @@ impl Converter {
             suspended: spec.suspend,
             starting_deadline: duration(spec.starting_deadline_seconds),
             template: template(&spec.job_template.spec),
-            settings: self.defaults.annotated(annotations),
-            labels: labels.collect(),
+            declared: declared(metadata),
             last_schedule: seconds(status.last_schedule_time),
             last_success: seconds(status.last_successful_time),
             active: status.active.iter().map(|job| job.id(metadata)).collect(),
@@ -182,14 +145,10 @@ fn is_refusal(message: &str) -> bool {
     has(&SIGNS_OF_REFUSAL) || !has(&SIGNS_OF_FAILURE)
 }
 
-fn namespace(metadata: &wire::Metadata) -> Namespace {
-    let pair = |(key, value): (&String, &String)| (key.into(), shortened(value, MAX_LABEL_LENGTH + 1));
-    let is_ours = |(key, _): &(&String, &String)| key.starts_with(crate::model::ANNOTATION_PREFIX);
-    Namespace {
-        name: metadata.name.as_str().into(),
-        labels: metadata.labels.iter().map(pair).collect(),
-        annotations: metadata.annotations.iter().filter(is_ours).map(pair).collect(),
-    }
+fn declared(metadata: &wire::Metadata) -> Declared {
+    let [labels, annotations] = [&metadata.labels, &metadata.annotations]
+        .map(|strings| strings.iter().map(|(key, value)| (key.as_str(), value.as_str())));
+    Declared::new(labels, annotations)
 }
 
 fn container_names(containers: &[wire::Container]) -> ContainerNames {
