@@ -198,6 +198,7 @@ fn unusable_values_are_refused() {
         ("overrides[0].match.namespaces=a", "namespaces"),
         ("shards=2,replicas=2", "cannot be combined"),
         ("auth.enabled=true", "tls.secretName"),
+        ("shards=2,ingress.enabled=true,ingress.hosts={a.example}", "its own page"),
         ("ingress.enabled=true", "ingress.hosts"),
         ("httpRoute.enabled=true,httpRoute.hostnames={a.example}", "httpRoute.parentRefs"),
         ("ingress.enabled=true,ingress.hosts={*.example}", "externalUrl"),

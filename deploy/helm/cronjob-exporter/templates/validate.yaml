@@ -5,6 +5,9 @@
 {{- if and .Values.auth.enabled (not .Values.tls.secretName) }}
 {{- fail "auth.enabled needs tls.secretName, or tokens would cross the network in the clear" }}
 {{- end }}
+{{- if and (gt (int .Values.shards) 1) (or .Values.ingress.enabled .Values.httpRoute.enabled) }}
+{{- fail "shards cannot share an ingress or httpRoute: each has its own page, and a link would reach any one of them" }}
+{{- end }}
 {{- if and .Values.ingress.enabled (not .Values.ingress.hosts) }}
 {{- fail "ingress.enabled needs ingress.hosts" }}
 {{- end }}
