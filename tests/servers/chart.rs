@@ -1,14 +1,16 @@
 //! The chart and the plain manifests, installed into a real API server.
 
+use std::fs;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use testbed::api::{collection, path};
+use testbed::api::{collection, path, text};
 use testbed::control_plane::ControlPlane;
 use testbed::exporter::Exporter;
 use testbed::objects::{Behaviour, CronJob};
 use testbed::process::run;
 use testbed::project_path;
+use testbed::scrape::Scrape;
 
 use crate::chart_values::{NAME, NAMESPACE, chart};
 use crate::support::binary;
@@ -72,6 +74,49 @@ fn an_installed_chart_keeps_its_checkpoint_through_an_upgrade_and_can_write_noth
             .unwrap();
         assert!(String::from_utf8_lossy(&attempt.stderr).contains("forbidden"), "{refused}");
     }
+}
+
+#[test]
+fn the_charts_overrides_and_namespaces_apply_at_the_start_and_as_they_change() {
+    let plane = ControlPlane::without_controllers(None);
+    let shop = json!({ "name": "shop", "labels": { "team": "sales" }, "annotations": { "cronjob-exporter/severity": "info" } });
+    plane.api.send("POST", "/api/v1/namespaces", &json!({ "metadata": shop }));
+    for name in ["plain", "vendor"] {
+        CronJob::new(name, "0 3 * * *", Behaviour::Succeed).namespace("shop").create(&plane.api);
+    }
+    let config = plane.file("config.yaml");
+    let upgrade = |severity: &str, values: &[&str]| {
+        let overrides = json!([{ "match": { "name": "vendor" }, "settings": { "severity": severity, "tolerate": 2 } }]);
+        let own = ["--set=copyLabels={team},checkpoint.enabled=false", &format!("--set-json=overrides={overrides}")];
+        let (kubeconfig, arguments) = install(&plane, &[&own, values].concat());
+        // As the kubelet would.
+        let mounted = plane.api.try_get(&path("configmaps", NAMESPACE, &format!("{NAME}-config"))).unwrap();
+        fs::write(&config, text(&mounted, "/data/config.yaml")).unwrap();
+        let local = arguments.iter().map(|argument| argument.replace("/config/config.yaml", config.to_str().unwrap()));
+        (kubeconfig, local.collect::<Vec<_>>())
+    };
+    let has = |scrape: &Scrape, team, [plain, vendor]: [&str; 2]| {
+        [("plain", plain), ("vendor", vendor)].into_iter().all(|(cronjob, severity)| {
+            scrape.find("cronjob_info", &[("cronjob", cronjob), ("severity", severity), ("label_team", team)]).is_some()
+        })
+    };
+    let degraded = |scrape: &Scrape| scrape.find("cronjob_exporter_degraded", &[("reason", "config")]) == Some(1.0);
+
+    let (kubeconfig, arguments) = upgrade("critical", &[]);
+    let exporter = start(&kubeconfig, &arguments);
+    assert!(has(&exporter.scrape(), "sales", ["info", "critical"]), "from the first scrape on");
+    plane.api.patch(
+        "/api/v1/namespaces/shop",
+        json!({ "metadata": { "labels": { "team": "growth" }, "annotations": null } }),
+    );
+    exporter.wait_until("the Namespace's change", 30, |scrape| has(scrape, "growth", ["warning", "critical"]));
+    fs::write(&config, "overrides: [").unwrap();
+    assert!(has(&exporter.wait_until("the unusable file", 30, degraded), "growth", ["warning", "critical"]));
+    upgrade("page", &[]);
+    assert!(!degraded(&exporter.wait_until("the new file", 30, |scrape| has(scrape, "growth", ["warning", "page"]))));
+
+    let (kubeconfig, arguments) = upgrade("page", &["--set=namespaces={shop}"]);
+    assert!(has(&start(&kubeconfig, &arguments).scrape(), "growth", ["warning", "page"]), "with only a Role");
 }
 
 #[test]
