@@ -6,6 +6,7 @@
 //!                                 checkpoint
 //! ```
 
+pub mod alerting;
 pub mod check;
 pub mod checkpoint;
 pub mod cli;

@@ -150,6 +150,9 @@ pub struct Common {
     /// Link each run to your log store: a URL with {namespace}, {cronjob}, {job}, {from} and {to}
     #[arg(long, global = true, help_heading = "Links", value_name = "TEMPLATE")]
     pub logs_url: Option<LogsUrl>,
+    /// Where people reach the status page, so that each alert links to its CronJob
+    #[arg(long, global = true, help_heading = "Links", value_name = "URL", value_parser = external_url)]
+    pub external_url: Option<String>,
     /// How many days of history to keep; the last 35 always are
     #[arg(long, global = true, help_heading = "Checkpoint", value_name = "DAYS", default_value_t = history::DEFAULT_DAYS, value_parser = clap::value_parser!(u16).range(1..=i64::from(history::MAX_DAYS)))]
     pub history_days: u16,
@@ -199,6 +202,16 @@ pub fn object_name(text: &str) -> Result<String, &'static str> {
 fn qualified_name(text: &str) -> Result<Name, &'static str> {
     let (namespace, name) = text.split_once('/').ok_or("not of the form NAMESPACE/NAME")?;
     Ok(Name::new(&object_name(namespace)?, &object_name(name)?))
+}
+
+/// It goes into metric labels, with a query added.
+fn external_url(text: &str) -> Result<String, &'static str> {
+    let text = text.trim();
+    let is_web = text.parse::<hyper::Uri>().is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+    if !is_web || text.contains(['?', '#', '@']) {
+        return Err("not an http or https URL with no query or login, such as https://cronjobs.example");
+    }
+    Ok(text.trim_end_matches('/').into())
 }
 
 fn shard_index(text: &str) -> Result<u64, &'static str> {

@@ -55,7 +55,8 @@ impl Input {
         let api = if from_files { None } else { Some(Arc::new(Api::connect(flags.credentials()).await?)) };
         let config =
             Config { namespaces, controller_zone, zones: converter.zones.clone(), history_days: flags.history_days };
-        let monitor = Monitor::new(config.clone()).with_settings(settings.clone());
+        let mut monitor = Monitor::new(config.clone()).with_settings(settings.clone());
+        monitor.external_url.clone_from(&flags.external_url);
         let monitor = Arc::new(if owns_none { monitor.without_scopes() } else { monitor });
         Ok(Self {
             monitor,

@@ -116,7 +116,7 @@ impl Samples<'_> {
     }
 }
 
-fn write_label(text: &mut Vec<u8>, separator: u8, name: &str, value: &str) {
+pub(super) fn write_label(text: &mut Vec<u8>, separator: u8, name: &str, value: &str) {
     text.push(separator);
     text.extend_from_slice(name.as_bytes());
     text.extend_from_slice(b"=\"");

@@ -1,5 +1,6 @@
 //! Shows the reports to Prometheus.
 
+mod alerts;
 mod encode;
 mod families;
 mod own;
@@ -26,5 +27,5 @@ pub fn scrape(
     }
     let mut own = Vec::new();
     TextEncoder::new().encode(&families, &mut own).expect("no family is empty");
-    encode::Chunks::new(view.reports).chain([own])
+    encode::Chunks::new(view.reports).chain(alerts::encode(monitor, converter)).chain([own])
 }

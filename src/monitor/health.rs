@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::{Monitor, State};
+use crate::ledger::Scope;
 use crate::model::Resource;
 use crate::time::Time;
 
@@ -90,11 +91,16 @@ impl Health {
 
 impl Monitor {
     /// One forbidden namespace must not keep the others from being served.
+    pub(super) fn is_ready(&self, state: &State) -> bool {
+        let has_synced = |scope: Scope| state.ledger.now(scope).is_some();
+        let answered = self.scopes().all(|scope| has_synced(scope) || state.scopes[scope.0].forbidden);
+        answered && (state.scopes.is_empty() || self.scopes().any(has_synced))
+    }
+
     pub(super) fn health_of(&self, state: &State) -> Health {
         let times: Vec<Option<Time>> = self.scopes().map(|scope| state.ledger.now(scope)).collect();
         let now = times.iter().flatten().copied().min();
-        let answered = times.iter().zip(&state.scopes).all(|(time, scope)| time.is_some() || scope.forbidden);
-        let ready = answered && (now.is_some() || state.scopes.is_empty());
+        let ready = self.is_ready(state);
         let synced = state.scopes.iter().map(|scope| ready && scope.is_synced());
         Health {
             ready,

@@ -2,6 +2,7 @@
 //!
 //! Each change takes the lock once, and its events are handled in one place, [`Monitor::update`].
 
+mod alerts;
 mod checkpoint;
 mod feeding;
 mod health;
@@ -15,6 +16,7 @@ use tracing::{info, warn};
 pub use self::feeding::{ActiveJob, ExpectedChanges};
 use self::health::ScopeState;
 pub use self::health::{Degradation, Errors, Health, STALE_AFTER};
+use crate::alerting::Alerting;
 use crate::ledger::{Config, Event, Ledger, Scope};
 use crate::model::Name;
 use crate::report::Report;
@@ -25,12 +27,15 @@ pub struct Monitor {
     /// One scope each, sorted. With none, the one scope is the whole cluster.
     namespaces: Vec<String>,
     scope_count: usize,
+    /// Where people reach the status page, with no slash at its end.
+    pub external_url: Option<String>,
 }
 
 struct State {
     ledger: Ledger,
     settings: Resolver,
     config_unusable: bool,
+    alerting: Alerting,
     scopes: Vec<ScopeState>,
     errors: Errors,
     checkpoint_failing: Option<bool>,
@@ -52,11 +57,12 @@ impl Monitor {
             ledger: Ledger::new(config),
             settings: Resolver::default(),
             config_unusable: false,
+            alerting: Alerting::new(namespaces.clone()),
             scopes: vec![ScopeState::default(); scope_count],
             errors: Errors::default(),
             checkpoint_failing: None,
         };
-        Self { state: Mutex::new(state), namespaces, scope_count }
+        Self { state: Mutex::new(state), namespaces, scope_count, external_url: None }
     }
 
     /// For a shard that owns none of the listed namespaces. It reads nothing, and is always ready and synced.
@@ -101,6 +107,7 @@ impl Monitor {
         let mut state = self.state.lock();
         let result = change(&mut state);
         let events = state.ledger.take_events();
+        self.update_alerts(&mut state, &events);
         drop(state);
         events.iter().for_each(log);
         result

@@ -1,5 +1,6 @@
 //! The reference pages name everything that the code has.
 
+use cronjob_exporter::alerting::AlertKind;
 use cronjob_exporter::check::Check;
 use cronjob_exporter::metrics::{FAMILIES, own_families};
 use cronjob_exporter::model::{Annotation, Disruption, FailureReason, WaitReason};
@@ -7,7 +8,7 @@ use cronjob_exporter::monitor::Health;
 use cronjob_exporter::report::{MissReason, OverdueReason, ProblemKind};
 use cronjob_exporter::source::{Converter, Shard};
 
-use crate::support::{assert_has, read};
+use crate::support::read;
 
 fn assert_named(page: &str, names: impl IntoIterator<Item = impl std::fmt::Display>) {
     let text = read(page);
@@ -57,18 +58,10 @@ fn every_flag_annotation_reason_and_check_is_documented() {
     assert_named("docs/settings.md", Annotation::ALL);
     assert_named("docs/explain-and-check.md", Check::ALL);
     assert_named("docs/metrics.md", Disruption::ALL);
+    assert_named("docs/metrics.md", AlertKind::ALL);
     assert_named("docs/verdicts.md", ProblemKind::ALL);
     assert_named("docs/verdicts.md", FailureReason::ALL);
     assert_named("docs/verdicts.md", WaitReason::ALL);
     assert_named("docs/verdicts.md", MissReason::ALL);
     assert_named("docs/verdicts.md", OverdueReason::ALL);
-}
-
-#[test]
-fn every_alert_links_to_its_runbook_section() {
-    let (rules, runbook) = (read("alerts/cronjob-exporter.rules.yaml"), read("docs/runbook.md"));
-    for (alert, body) in rules.split("- alert: ").skip(1).map(|rule| rule.split_once('\n').unwrap()) {
-        assert_has(&runbook, &[&format!("\n## {alert}\n")]);
-        assert_has(body, &[&format!("docs/runbook.md#{}", alert.to_lowercase())]);
-    }
 }

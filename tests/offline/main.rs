@@ -1,5 +1,6 @@
 //! The tests that need nothing but Rust.
 
+mod alerting;
 mod cases;
 mod check;
 mod checkpoint;
