@@ -36,6 +36,7 @@ fuzz:
 manifests: tools
 	cp dashboards/*.json deploy/helm/cronjob-exporter/files/dashboards/
 	scripts/render-manifests >deploy/manifests/cronjob-exporter.yaml
+	scripts/render-rules >alerts/cronjob-exporter.rules.yaml
 
 # Static, as the image has it.
 release: tools

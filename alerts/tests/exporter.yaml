@@ -9,7 +9,7 @@ tests:
       - eval_time: 4m
         expr: max without (alertstate) (ALERTS{alertstate="firing"})
         exp_samples:
-          - {labels: '{alertname="CronJobExporterAbsent", severity="critical"}', value: 1}
+          - {labels: '{alertname="CronJobExporterAbsent", namespace="cronjob-exporter", severity="critical"}', value: 1}
 
   - name: gone from one cluster of two
     interval: 1m
@@ -25,7 +25,7 @@ tests:
       - eval_time: 10m
         expr: max without (alertstate) (ALERTS{alertstate="firing"})
         exp_samples:
-          - {labels: '{alertname="CronJobExporterAbsent", cluster="west", job="exporter", severity="critical"}', value: 1}
+          - {labels: '{alertname="CronJobExporterAbsent", namespace="cronjob-exporter", cluster="west", job="exporter", severity="critical"}', value: 1}
 
   - name: down
     interval: 1m
@@ -41,7 +41,7 @@ tests:
       - eval_time: 10m
         expr: max without (alertstate) (ALERTS{alertstate="firing"})
         exp_samples:
-          - {labels: '{alertname="CronJobExporterDown", job="exporter", severity="critical"}', value: 1}
+          - {labels: '{alertname="CronJobExporterDown", namespace="cronjob-exporter", job="exporter", severity="critical"}', value: 1}
 
   - name: one replica of two that is down or blind is no page
     interval: 1m
@@ -71,7 +71,7 @@ tests:
       - eval_time: 10m
         expr: max without (alertstate) (ALERTS{alertstate="firing"})
         exp_samples:
-          - {labels: '{alertname="CronJobExporterBlind", job="exporter", severity="critical"}', value: 1}
+          - {labels: '{alertname="CronJobExporterBlind", namespace="cronjob-exporter", job="exporter", severity="critical"}', value: 1}
 
   - name: out of sight and down by turns
     interval: 30s
@@ -84,7 +84,7 @@ tests:
       - eval_time: 7m
         expr: max without (alertstate) (ALERTS{alertstate="firing"})
         exp_samples:
-          - {labels: '{alertname="CronJobExporterBlind", job="exporter", severity="critical"}', value: 1}
+          - {labels: '{alertname="CronJobExporterBlind", namespace="cronjob-exporter", job="exporter", severity="critical"}', value: 1}
 
   - name: one of two installs that share a job is down
     interval: 1m
@@ -120,8 +120,8 @@ tests:
       - eval_time: 5m
         expr: max without (alertstate) (ALERTS{alertstate="firing"})
         exp_samples:
-          - {labels: '{alertname="CronJobExporterShardMissing", job="exporter", severity="critical"}', value: 1}
-          - {labels: '{alertname="CronJobExporterBlind", job="exporter", severity="critical", shard="2"}', value: 1}
+          - {labels: '{alertname="CronJobExporterShardMissing", namespace="cronjob-exporter", job="exporter", severity="critical"}', value: 1}
+          - {labels: '{alertname="CronJobExporterBlind", namespace="cronjob-exporter", job="exporter", severity="critical", shard="2"}', value: 1}
 
   - name: the checkpoint cannot be saved
     interval: 1m
@@ -134,7 +134,7 @@ tests:
       - eval_time: 11m
         expr: max without (alertstate) (ALERTS{alertstate="firing"})
         exp_samples:
-          - {labels: '{alertname="CronJobExporterCheckpointFailing", job="exporter", severity="warning"}', value: 1}
+          - {labels: '{alertname="CronJobExporterCheckpointFailing", namespace="cronjob-exporter", job="exporter", severity="warning"}', value: 1}
 
   - name: a scrape that renames the namespace
     interval: 1m
@@ -143,12 +143,82 @@ tests:
         values: '1x20'
       - series: 'cronjob_healthy{job="exporter", instance="a", namespace="monitoring", exported_namespace="shop", cronjob="invoices"}'
         values: '1x20'
-    alert_rule_test:
+    promql_expr_test:
       - eval_time: 5m
-        alertname: CronJobExporterNamespaceRenamed
-        exp_alerts:
-          - exp_labels: {job: exporter, severity: warning}
-            exp_annotations:
-              summary: "The scrape of cronjob-exporter renames namespace to exported_namespace."
-              description: "Alerts then name the exporter's namespace in place of the CronJob's. Set honor_labels: true in the scrape configuration, or honorLabels: true in the ServiceMonitor or PodMonitor."
-              runbook_url: "docs/runbook.md#cronjobexporternamespacerenamed"
+        expr: max without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="CronJobExporterNamespaceRenamed", job="exporter", namespace="monitoring", severity="info"}', value: 1}
+
+  - name: a renamed job raises nothing, nor does a scrape that gains a namespace label
+    interval: 1m
+    input_series:
+      - series: 'cronjob_exporter_synced{job="oldest", instance="a"}'
+        values: '1x5 stale'
+      - series: 'cronjob_exporter_synced{job="old", instance="a", namespace="monitoring"}'
+        values: '_x6 1x5 stale'
+      - series: 'cronjob_exporter_synced{job="new", instance="a", namespace="monitoring"}'
+        values: '_x12 1x20'
+    promql_expr_test:
+      - eval_time: 11m
+        expr: max without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples: []
+      - eval_time: 25m
+        expr: max without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples: []
+
+  - name: one install of two is gone, and its alert has its namespace
+    interval: 1m
+    input_series:
+      - series: 'cronjob_exporter_synced{job="pods", instance="a", namespace="monitoring"}'
+        values: '1x20'
+      - series: 'cronjob_exporter_synced{job="pods", instance="b", namespace="shop"}'
+        values: '1x5 stale'
+    promql_expr_test:
+      - eval_time: 10m
+        expr: max without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="CronJobExporterAbsent", job="pods", namespace="shop", severity="critical"}', value: 1}
+
+  - name: down since it was installed
+    interval: 1m
+    input_series:
+      - series: 'up{job="cronjob-exporter", instance="a", namespace="monitoring"}'
+        values: '0x20'
+    promql_expr_test:
+      - eval_time: 5m
+        expr: max without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="CronJobExporterDown", job="cronjob-exporter", namespace="monitoring", severity="critical"}', value: 1}
+
+  - name: a namespace is out of date, under a scrape that renames it
+    interval: 1m
+    input_series:
+      - series: 'cronjob_exporter_synced{job="exporter", instance="a", namespace="monitoring"}'
+        values: '0x20'
+      - series: 'cronjob_exporter_namespace_synced{job="exporter", instance="a", namespace="monitoring", exported_namespace="shop"}'
+        values: '0x20'
+      - series: 'cronjob_exporter_namespace_synced{job="exporter", instance="a", namespace="monitoring", exported_namespace="data"}'
+        values: '1x20'
+    promql_expr_test:
+      - eval_time: 5m
+        expr: max without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="CronJobExporterNamespaceBlind", job="exporter", namespace="shop", exported_namespace="shop", severity="critical"}', value: 1}
+
+  - name: degraded
+    interval: 1m
+    input_series:
+      - series: 'cronjob_exporter_synced{job="exporter", instance="a", namespace="monitoring"}'
+        values: '1x20'
+      - series: 'cronjob_exporter_degraded{job="exporter", instance="a", namespace="monitoring", reason="config"}'
+        values: '1x20'
+      - series: 'cronjob_exporter_degraded{job="exporter", instance="a", namespace="monitoring", reason="pods"}'
+        values: '1x5 0x14'
+    promql_expr_test:
+      - eval_time: 9m
+        expr: max without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples: []
+      - eval_time: 11m
+        expr: max without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="CronJobExporterDegraded", job="exporter", namespace="monitoring", reason="config", severity="warning"}', value: 1}

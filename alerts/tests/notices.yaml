@@ -1,128 +1,66 @@
-# Notices have the severity info, and keep the labels that route them.
+# Notices have the severity that the exporter gives them.
 rule_files: [../cronjob-exporter.rules.yaml]
 evaluation_interval: 30s
 tests:
-  - name: an unusable annotation
-    interval: 1m
+  - name: each notice has its own alert
+    interval: 30s
     input_series:
-      - series: 'cronjob_exporter_synced{job="exporter", instance="a"}'
-        values: '1x10'
-      - series: 'cronjob_info{job="exporter", instance="a", namespace="shop", cronjob="invoices", schedule="@daily", severity="critical", label_team="billing"}'
-        values: '1x10'
-      - series: 'cronjob_healthy{job="exporter", instance="a", namespace="shop", cronjob="invoices"}'
-        values: '1x10'
-      - series: 'cronjob_invalid_annotation{job="exporter", instance="a", namespace="shop", cronjob="invoices", annotation="cronjob-exporter/grace"}'
-        values: '1x10'
+      - series: 'cronjob_alert{namespace="shop", cronjob="invoices", problem="flaky", severity="warning"}'
+        values: '1x3'
+      - series: 'cronjob_alert{namespace="shop", cronjob="invoices", problem="unusually-fast", severity="info"}'
+        values: '1x3'
+      - series: 'cronjob_alert{namespace="shop", cronjob="invoices", problem="suspended", severity="info"}'
+        values: '1x3'
+      - series: 'cronjob_alert{namespace="shop", cronjob="invoices", problem="critical-suspended", severity="warning"}'
+        values: '1x3'
+      - series: 'cronjob_alert{namespace="shop", cronjob="invoices", problem="critical-vanished", severity="info"}'
+        values: '1x3'
+      - series: 'cronjob_alert{namespace="shop", cronjob="invoices", problem="invalid-annotation", severity="info"}'
+        values: '1x3'
+      - series: 'cronjob_alert{namespace="shop", cronjob="invoices", problem="pod-disrupted", severity="info"}'
+        values: '1x3'
+      - series: 'cronjob_alert{namespace="shop", cronjob="invoices", problem="orphaned-pods", severity="info"}'
+        values: '1x3'
+    promql_expr_test:
+      - eval_time: 1m
+        expr: &firing max without (alertstate) (ALERTS{alertstate="firing", alertname!~"CronJobExporter.*"})
+        exp_samples:
+          - {labels: '{alertname="CronJobFlaky", namespace="shop", cronjob="invoices", severity="warning"}', value: 1}
+          - {labels: '{alertname="CronJobUnusuallyFast", namespace="shop", cronjob="invoices", severity="info"}', value: 1}
+          - {labels: '{alertname="CronJobSuspended", namespace="shop", cronjob="invoices", severity="info"}', value: 1}
+          - {labels: '{alertname="CronJobCriticalSuspended", namespace="shop", cronjob="invoices", severity="warning"}', value: 1}
+          - {labels: '{alertname="CronJobCriticalVanished", namespace="shop", cronjob="invoices", severity="info"}', value: 1}
+          - {labels: '{alertname="CronJobInvalidAnnotation", namespace="shop", cronjob="invoices", severity="info"}', value: 1}
+          - {labels: '{alertname="CronJobPodDisrupted", namespace="shop", cronjob="invoices", severity="info"}', value: 1}
+          - {labels: '{alertname="CronJobOrphanedPods", namespace="shop", cronjob="invoices", severity="info"}', value: 1}
+
+  - name: an unusable annotation is named
+    interval: 30s
+    input_series:
+      - series: 'cronjob_alert{namespace="shop", cronjob="invoices", problem="invalid-annotation", severity="info", reason="cronjob-exporter/grace"}'
+        values: '1x3'
     alert_rule_test:
-      - eval_time: 5m
+      - eval_time: 1m
         alertname: CronJobInvalidAnnotation
         exp_alerts:
-          - exp_labels: {namespace: shop, cronjob: invoices, severity: info, label_team: billing}
+          - exp_labels: {namespace: shop, cronjob: invoices, severity: info}
             exp_annotations:
-              summary: "CronJob shop/invoices has an unusable annotation."
-              description: "The default applies in its place. Annotation: cronjob-exporter/grace. Run: cronjob-exporter explain shop/invoices"
-              runbook_url: "docs/runbook.md#cronjobinvalidannotation"
+              summary: "CronJob shop/invoices has an unusable annotation: cronjob-exporter/grace"
+              description: >-
+                The default applies in its place. Run: kubectl -n shop describe cronjob invoices
+              runbook_url: ""
 
-  - name: a disruption is noticed though its counter first appears at 1
-    interval: 1m
+  - name: a stalled controller is one alert from all shards, in the exporter's namespace
+    interval: 30s
     input_series:
-      - series: 'cronjob_exporter_synced{job="exporter", instance="a"}'
-        values: '1x100'
-      - series: 'cronjob_info{job="exporter", instance="a", namespace="shop", cronjob="invoices", schedule="@daily", severity="critical", label_team="billing"}'
-        values: '1x100'
-      - series: 'cronjob_healthy{job="exporter", instance="a", namespace="shop", cronjob="invoices"}'
-        values: '1x100'
-      - series: 'cronjob_pod_disruptions_total{job="exporter", instance="a", namespace="shop", cronjob="invoices", reason="EvictionByEvictionAPI"}'
-        values: '_x5 1x74 2x20'
+      - series: 'cronjob_alert{namespace="monitoring", pod="a", problem="controller-stalled", severity="critical"}'
+        values: '1x3'
+      - series: 'cronjob_alert{namespace="monitoring", pod="b", problem="controller-stalled", severity="critical"}'
+        values: '1x3'
+      - series: 'cronjob_alert{namespace="monitoring", pod="c", problem="controller-stalled", severity="critical"}'
+        values: '0x3'
     promql_expr_test:
-      - eval_time: 4m
-        expr: max without (alertstate) (ALERTS{alertstate="firing"})
-        exp_samples: []
-      - eval_time: 5m
-        expr: max without (alertstate) (ALERTS{alertstate="firing"})
+      - eval_time: 1m
+        expr: *firing
         exp_samples:
-          - {labels: '{alertname="CronJobPodDisrupted", namespace="shop", cronjob="invoices", severity="info", label_team="billing"}', value: 1}
-      - eval_time: 70m
-        expr: max without (alertstate) (ALERTS{alertstate="firing"})
-        exp_samples: []
-      - eval_time: 81m
-        expr: max without (alertstate) (ALERTS{alertstate="firing"})
-        exp_samples:
-          - {labels: '{alertname="CronJobPodDisrupted", namespace="shop", cronjob="invoices", severity="info", label_team="billing"}', value: 1}
-
-  - name: orphaned Pods
-    interval: 1m
-    input_series:
-      - series: 'cronjob_exporter_synced{job="exporter", instance="a"}'
-        values: '1x10'
-      - series: 'cronjob_info{job="exporter", instance="a", namespace="shop", cronjob="invoices", schedule="@daily", severity="critical", label_team="billing"}'
-        values: '1x10'
-      - series: 'cronjob_healthy{job="exporter", instance="a", namespace="shop", cronjob="invoices"}'
-        values: '1x10'
-      - series: 'cronjob_orphaned_pods{job="exporter", instance="a", namespace="shop", cronjob="invoices"}'
-        values: '2x5 stale'
-    promql_expr_test:
-      - eval_time: 5m
-        expr: max without (alertstate) (ALERTS{alertstate="firing"})
-        exp_samples:
-          - {labels: '{alertname="CronJobOrphanedPods", namespace="shop", cronjob="invoices", severity="info", label_team="billing"}', value: 1}
-      - eval_time: 6m
-        expr: max without (alertstate) (ALERTS{alertstate="firing"})
-        exp_samples: []
-
-  - name: only a critical CronJob is noticed after a day of suspension
-    interval: 4m
-    input_series:
-      - series: 'cronjob_exporter_synced{job="exporter", instance="a"}'
-        values: '1x370'
-      - series: 'cronjob_info{job="exporter", instance="a", namespace="shop", cronjob="invoices", schedule="@daily", severity="critical", label_team="billing"}'
-        values: '1x370'
-      - series: 'cronjob_healthy{job="exporter", instance="a", namespace="shop", cronjob="invoices"}'
-        values: '1x370'
-      - series: 'cronjob_suspended{job="exporter", instance="a", namespace="shop", cronjob="invoices"}'
-        values: '1x370'
-      - series: 'cronjob_info{job="exporter", instance="a", namespace="shop", cronjob="minor", severity="warning"}'
-        values: '1x370'
-      - series: 'cronjob_suspended{job="exporter", instance="a", namespace="shop", cronjob="minor"}'
-        values: '1x370'
-    promql_expr_test:
-      - eval_time: 23h
-        expr: max without (alertstate) (ALERTS{alertstate="firing"})
-        exp_samples: []
-      - eval_time: 24h10m
-        expr: max without (alertstate) (ALERTS{alertstate="firing"})
-        exp_samples:
-          - {labels: '{alertname="CronJobCriticalSuspended", namespace="shop", cronjob="invoices", severity="info", label_team="billing"}', value: 1}
-
-  - name: a critical CronJob that has vanished
-    interval: 1m
-    input_series:
-      - series: 'cronjob_exporter_synced{job="exporter", instance="a"}'
-        values: '1x30'
-      - series: 'cronjob_info{job="exporter", instance="a", namespace="shop", cronjob="invoices", schedule="@daily", severity="critical", label_team="billing"}'
-        values: '1x5 stale'
-      - series: 'cronjob_healthy{job="exporter", instance="a", namespace="shop", cronjob="invoices"}'
-        values: '1x5 stale'
-    promql_expr_test:
-      - eval_time: 10m
-        expr: max without (alertstate) (ALERTS{alertstate="firing"})
-        exp_samples: []
-      - eval_time: 20m
-        expr: max without (alertstate) (ALERTS{alertstate="firing"})
-        exp_samples:
-          - {labels: '{alertname="CronJobCriticalVanished", namespace="shop", cronjob="invoices", severity="info", label_team="billing"}', value: 1}
-
-  - name: nothing has vanished while the exporter is away
-    interval: 1m
-    input_series:
-      - series: 'cronjob_exporter_synced{job="exporter", instance="a"}'
-        values: '1x5 stale'
-      - series: 'cronjob_info{job="exporter", instance="a", namespace="shop", cronjob="invoices", schedule="@daily", severity="critical", label_team="billing"}'
-        values: '1x5 stale'
-      - series: 'cronjob_healthy{job="exporter", instance="a", namespace="shop", cronjob="invoices"}'
-        values: '1x5 stale'
-    promql_expr_test:
-      # It never fired.
-      - eval_time: 30m
-        expr: count_over_time(ALERTS{alertstate="firing", cronjob!=""}[30m])
-        exp_samples: []
+          - {labels: '{alertname="CronJobControllerStalled", namespace="monitoring", severity="critical"}', value: 1}

@@ -116,8 +116,14 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
-  # Where your readers find docs/runbook.md.
-  runbookUrl: docs/runbook.md
+  # Where your readers find a copy of docs/runbook.md. Without it, an alert links only to its CronJob's runbook-url.
+  runbookUrl: ""
+  # The label that tells clusters apart, where one store holds several.
+  clusterLabel: cluster
+  # More labels that your scrape gives the exporter's Pods, to keep off the alerts of CronJobs.
+  targetLabels: []
+  # By name, such as CronJobFlaky: {enabled: false}, or CronJobStuck: {severity: info, for: 10m, labels: {queue: ops}}.
+  alerts: {}
 dashboards:
   enabled: false
   # What Grafana's sidecar looks for.

@@ -3,5 +3,5 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 {{ include "cronjob-exporter.metadata" (dict "root" . "labels" .Values.prometheusRule.labels) }}
 spec:
-  {{- .Files.Get "files/rules.yaml" | replace "docs/runbook.md#" (printf "%s#" .Values.prometheusRule.runbookUrl) | nindent 2 }}
+  {{- include "cronjob-exporter.rules" . | nindent 2 }}
 {{- end }}
