@@ -8,6 +8,7 @@ mod chart;
 mod chart_values;
 mod checkpoint;
 mod dashboards;
+mod delivery;
 mod exposure;
 mod faults;
 mod kubeconfigs;

@@ -2,6 +2,7 @@
 //!
 //! Everything panics when it cannot do its job, and stops what it started when it is dropped.
 
+pub mod alertmanager;
 pub mod api;
 pub mod balancer;
 pub mod browser;
@@ -16,6 +17,7 @@ pub mod process;
 pub mod prometheus;
 pub mod proxy;
 pub mod scrape;
+pub mod vmalert;
 pub mod wait;
 
 use std::path::{Path, PathBuf};

@@ -1,14 +1,14 @@
-//! Prometheus and Alertmanager, with the project's rules and its example routes.
+//! Prometheus, and the project's rules.
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::http::{Server, agent, get_text, respond};
+pub use crate::alertmanager::Alertmanager;
+use crate::http::{agent, get_text};
 use crate::process::{Process, free_port, tool};
 use crate::project_path;
 use crate::wait::wait_until;
@@ -19,9 +19,9 @@ pub fn shipped_rules() -> String {
     fs::read_to_string(project_path("alerts/cronjob-exporter.rules.yaml")).unwrap()
 }
 
-/// The rules with their waits cut from minutes to seconds.
+/// The rules, evaluated every second.
 pub fn hurried(rules: &str) -> String {
-    let cuts = [("interval: 30s", "interval: 1s"), (">= 170", ">= 10"), ("for: 3m", "for: 15s")];
+    let cuts = [("interval: 30s", "interval: 1s"), ("interval: 10s", "interval: 1s")];
     cuts.iter().fold(rules.into(), |rules, (slow, quick)| {
         assert!(rules.contains(slow), "the rules no longer have {slow}");
         rules.replace(slow, quick)
@@ -98,48 +98,4 @@ pub fn series_of(data: &Value) -> Vec<(Labels, Vec<f64>)> {
         (serde_json::from_value(series["metric"].clone()).unwrap(), values.collect())
     };
     data["result"].as_array().unwrap().iter().map(series).collect()
-}
-
-pub struct Alertmanager {
-    pub port: u16,
-    delivered: Arc<Mutex<Vec<Value>>>,
-    _webhook: Server,
-    _process: Process,
-    _folder: TempDir,
-}
-
-impl Alertmanager {
-    pub fn start() -> Self {
-        let delivered = Arc::<Mutex<Vec<Value>>>::default();
-        let inbox = delivered.clone();
-        let webhook = Server::http(move |request, client| {
-            let message: Value = serde_json::from_slice(&request.body)?;
-            for mut alert in message["alerts"].as_array().unwrap().clone() {
-                alert["receiver"] = message["receiver"].clone();
-                inbox.lock().unwrap().push(alert);
-            }
-            respond(client, 200, "", b"")
-        });
-        let config = fs::read_to_string(project_path("alerts/alertmanager.example.yaml")).unwrap();
-        let config = config.replace("http://127.0.0.1:5001", &webhook.url());
-        let config =
-            config.replace("group_wait: 30s", "group_wait: 1s").replace("group_interval: 5m", "group_interval: 2s");
-        let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
-        fs::write(folder.path().join("config.yaml"), config).unwrap();
-        let mut command = tool("prometheus-alertmanager");
-        command.current_dir(&folder).args([
-            "--config.file=config.yaml",
-            "--storage.path=data",
-            "--cluster.listen-address=",
-        ]);
-        let process =
-            Process::start(command.arg(format!("--web.listen-address=127.0.0.1:{port}")), &folder.path().join("log"));
-        wait_until("Alertmanager", 60, || get_text(&format!("http://127.0.0.1:{port}/-/ready")).is_some());
-        Self { port, delivered, _webhook: webhook, _process: process, _folder: folder }
-    }
-
-    /// Every alert that has reached a webhook, in order, with its `receiver`.
-    pub fn delivered(&self) -> Vec<Value> {
-        self.delivered.lock().unwrap().clone()
-    }
 }
