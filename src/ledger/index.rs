@@ -360,12 +360,13 @@ impl Index {
             if listing.deleted.is_some() || listing.wake > step.now && !everything {
                 continue;
             }
+            listing.changed |= !listing.record.is_dormant();
             for run in listing.record.settle(step, context, events) {
                 self.owners.remove(&run);
             }
             listing.publish(step.now, is_first_sync, context, events);
             let next_change = |report: &Arc<Report>| listing.record.next_change(report, step.now, context);
-            (listing.wake, listing.changed) = (listing.report.as_ref().map_or(step.now, next_change), true);
+            listing.wake = listing.report.as_ref().map_or(step.now, next_change);
         }
         self.owners.shrink_to(2 * self.owners.len());
         self.strays.retain(|_, runs| {

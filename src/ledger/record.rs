@@ -138,6 +138,12 @@ impl Record {
         }
     }
 
+    /// Time only adds slots lost to its suspension. An older snapshot gives the same, so they are not worth a save.
+    pub fn is_dormant(&self) -> bool {
+        let is_settled = self.open_runs().next().is_none() && self.slots.claims().next().is_none();
+        self.cronjob.suspended && self.origin == Origin::Followed && self.timing.past().is_empty() && is_settled
+    }
+
     pub fn open_runs(&self) -> impl Iterator<Item = &Tracked> {
         self.runs.iter().filter(|tracked| tracked.standing != Standing::Settled)
     }
