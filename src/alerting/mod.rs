@@ -185,6 +185,11 @@ impl Alerting {
         std::mem::take(&mut self.changed).into_iter().collect()
     }
 
+    /// For a name that only another cluster's checkpoint had.
+    pub fn forget(&mut self, name: &Name) {
+        self.states.remove(name);
+    }
+
     /// Takes in what a checkpoint or another replica knows. Doing so twice changes nothing.
     pub fn merge(&mut self, snapshot: Snapshot) {
         self.outdated.insert(snapshot.name.clone());

@@ -86,9 +86,9 @@ impl Input {
             let mut name = self.flags.state_configmap.clone()?;
             // Shards that shared ConfigMaps would each drop the others' CronJobs.
             name.name.extend(self.converter.shard.map(|shard| format!("-shard{}", shard.index)));
-            Some(Store::ConfigMaps(self.api.clone()?, name))
+            Some(Store::config_maps(self.api.clone()?, name))
         };
-        let store = self.flags.state_file.clone().map(Store::File).or_else(config_maps)?;
+        let store = self.flags.state_file.clone().map(Store::file).or_else(config_maps)?;
         Some(Checkpoint::new(store, self.monitor.clone()))
     }
 

@@ -54,6 +54,11 @@ pub fn own_families(health: &Health, converter: &Converter) -> Vec<MetricFamily>
             "1 while the checkpoint cannot be saved, else 0. Only with a checkpoint.",
             health.checkpoint_failing.map(i64::from),
         ),
+        plain(
+            "checkpoint_overflow",
+            "1 while the checkpoint has no room for all of the history, else 0. Only with a checkpoint.",
+            health.checkpoint_failing.map(|_| health.checkpoint_overflow.is_some().into()),
+        ),
         counter(
             "checkpoint_errors_total",
             "Checkpoint loads and saves that failed, and checkpoints set aside. Only with a checkpoint.",

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Monitor, State};
+use super::{Monitor, Overflow, State};
 use crate::ledger::Scope;
 use crate::model::Resource;
 use crate::time::Time;
@@ -67,6 +67,7 @@ pub struct Health {
     pub errors: Errors,
     /// None without a checkpoint.
     pub checkpoint_failing: Option<bool>,
+    pub checkpoint_overflow: Option<Overflow>,
 }
 
 impl Health {
@@ -116,6 +117,7 @@ impl Monitor {
             config_unusable: state.config_unusable,
             errors: state.errors.clone(),
             checkpoint_failing: state.checkpoint_failing,
+            checkpoint_overflow: state.checkpoint_overflow,
         }
     }
 }

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tracing::{info, warn};
 
+pub use self::checkpoint::Overflow;
 pub use self::feeding::{ActiveJob, ExpectedChanges};
 use self::health::ScopeState;
 pub use self::health::{Degradation, Errors, Health, STALE_AFTER};
@@ -39,6 +40,7 @@ struct State {
     scopes: Vec<ScopeState>,
     errors: Errors,
     checkpoint_failing: Option<bool>,
+    checkpoint_overflow: Option<Overflow>,
 }
 
 /// Everything as of one instant.
@@ -61,6 +63,7 @@ impl Monitor {
             scopes: vec![ScopeState::default(); scope_count],
             errors: Errors::default(),
             checkpoint_failing: None,
+            checkpoint_overflow: None,
         };
         Self { state: Mutex::new(state), namespaces, scope_count, external_url: None }
     }

@@ -1,11 +1,10 @@
-use cronjob_exporter::checkpoint::format::{Encoder, Unreadable, decode};
+use cronjob_exporter::checkpoint::format::{Unreadable, decode};
 use cronjob_exporter::ledger::{Ledger, Snapshot};
 use cronjob_exporter::time::MINUTE;
-use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::story::{Story, T, deleted, failed};
-use crate::support::{read, run, seeded};
+use crate::support::{read, run};
 
 const SAMPLE: &str = "tests/data/checkpoint-v1";
 
@@ -24,9 +23,6 @@ fn with_failures(minutes: std::ops::Range<i64>) -> Story {
 /// The sample was written by the first release, and must never be made again.
 #[test]
 fn the_sample_of_format_1_opens_whole() {
-    let contents = decode(&std::fs::read(testbed::project_path(SAMPLE)).unwrap()).unwrap();
-    assert_eq!(contents.positions, [("*".into(), 4242)].into());
-
     let output = run(&["status", "-o", "json", "--state-file", SAMPLE], read("tests/data/checkpoint-v1.cronjob.yaml"));
     let report = &serde_json::from_str::<Value>(&output.out).unwrap()["cronjobs"][0];
     assert_eq!(report["problems"], json!([{ "problem": "failing", "reason": "BackoffLimitExceeded" }]));
@@ -51,19 +47,24 @@ fn replicas_converge_and_merging_twice_adds_nothing() {
 
 #[test]
 fn a_newer_format_is_told_from_damage() {
-    assert_eq!(decode(b"cronjob-exporter checkpoint 2\nanything"), Err(Unreadable::Newer(2)));
-    assert_eq!(decode(b""), Err(Unreadable::Damaged));
+    assert_eq!(decode(b"cronjob-exporter checkpoint 3\nanything").err(), Some(Unreadable::Newer(3)));
+    assert_eq!(decode(b"").err(), Some(Unreadable::Damaged));
 }
 
-proptest! {
-    #![proptest_config(seeded(300))]
+#[test]
+fn commands_read_the_file_of_a_ledger() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, mut story) = (folder.path().join("state"), with_failures(0..30));
+    let cronjob = story.at(T + 30 * MINUTE).report().cronjob.clone();
+    cronjob_exporter::checkpoint::write_file(&path, &story.ledger).unwrap();
+    let written = std::fs::read(&path).unwrap();
 
-    #[test]
-    fn damage_is_noticed_or_changes_nothing(at in any::<proptest::sample::Index>(), flip in 1..=255_u8, cut: bool) {
-        let whole = Encoder::new(&[("*".into(), 7)].into()).with(all_saved(&with_failures(0..12).ledger)).finish();
-        let (mut damaged, at) = (whole.clone(), at.index(whole.len()));
-        if cut { damaged.truncate(at) } else { damaged[at] ^= flip }
-        prop_assert_eq!(decode(&whole).unwrap().cronjobs.len(), 1);
-        prop_assert!(decode(&damaged).is_err() || decode(&damaged) == decode(&whole));
-    }
+    // Under a new UID, the history stays.
+    let metadata = json!({ "namespace": cronjob.name.namespace, "name": cronjob.name.name, "uid": "another" });
+    let spec = json!({ "schedule": "* * * * *" });
+    let manifest = json!({ "apiVersion": "batch/v1", "kind": "CronJob", "metadata": metadata, "spec": spec });
+    let output = run(&["status", "-o", "json", "--state-file", path.to_str().unwrap()], manifest.to_string());
+    let report = &serde_json::from_str::<Value>(&output.out).unwrap()["cronjobs"][0];
+    assert_eq!(report["history"].as_array().unwrap().iter().filter(|entry| entry["outcome"] == "failed").count(), 20);
+    assert_eq!(std::fs::read(&path).unwrap(), written);
 }

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use testbed::api::{collection, path};
+use testbed::api::{ADMIN_TOKEN, collection, path};
 use testbed::exporter::Exporter;
+use testbed::http::get;
 use testbed::objects::{Behaviour, CronJob};
 use testbed::wait::{pause, pause_seconds, wait_until};
 
@@ -145,13 +146,23 @@ fn two_replicas_share_a_checkpoint_through_a_rolling_update() {
         failing(replica, 0.0);
     }
     false_problems.into_iter().for_each(FalseProblems::assert_none);
+
+    // etcd stores protobuf, as this is, under a key that is shorter than this path.
+    let head = path("configmaps", "default", "state");
+    drop(replicas);
+    let data = cluster.api.send("GET", &head, &Value::Null)["binaryData"]["checkpoint"].take();
+    let token = format!("Bearer {ADMIN_TOKEN}");
+    let headers = [("authorization", &*token), ("accept", "application/vnd.kubernetes.protobuf")];
+    let (_, object) = get(&format!("{}{head}", cluster.api.url), &headers).unwrap();
+    let metadata = head.len() + object.len() - BASE64_STANDARD.decode(data.as_str().unwrap()).unwrap().len();
+    assert!(metadata <= 700, "the count of written bytes allows for less than {metadata} bytes of metadata");
 }
 
 #[test]
 fn unusable_checkpoints_never_stop_the_serving() {
     let cluster = Cluster::start();
     CronJob::new("broken", "", Behaviour::Fail).run_once(&cluster.api);
-    let newer = b"cronjob-exporter checkpoint 2\nof the future".as_slice();
+    let newer = b"cronjob-exporter checkpoint 3\nof the future".as_slice();
     let foreign = fs::read(testbed::project_path("tests/data/checkpoint-v1")).unwrap();
     let cases = [
         ("damaged", &foreign[..foreign.len() - 9], "damaged checkpoint"),
@@ -185,10 +196,8 @@ fn unusable_checkpoints_never_stop_the_serving() {
             cluster.api.send("GET", &path("configmaps", "default", name), &Value::Null)["binaryData"][key],
             BASE64_STANDARD.encode(bytes)
         );
-        assert_eq!(
-            cronjob_exporter::checkpoint::format::decode(&fs::read(cluster.plane.file(name)).unwrap()).is_ok(),
-            name != "newer"
-        );
+        let is_rewritten = fs::read(cluster.plane.file(name)).unwrap().starts_with(b"cronjob-exporter checkpoint 2\n");
+        assert_eq!(is_rewritten, name != "newer");
     }
 }
 

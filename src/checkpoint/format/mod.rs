@@ -1,30 +1,34 @@
-//! The checkpoint's bytes: a plain line with the version, then gzipped JSON lines. The first holds the watch
-//! positions and each other one a CronJob. gzip's checksum reveals damage.
+//! The bytes of one part of a checkpoint: a plain line with the format, and then gzip, whose checksum reveals damage.
+//!
+//! Each format has types of its own, and one conversion between those and the [`Record`]s of today.
 
 mod v1;
+pub mod v2;
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::BufRead;
 
-use flate2::Compression;
-use flate2::bufread::GzDecoder;
-use flate2::write::GzEncoder;
-
+use crate::alerting;
 use crate::ledger::Snapshot;
 
-pub const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const SIGNATURE: &str = "cronjob-exporter checkpoint ";
-const MAX_LINE_BYTES: u64 = 4 << 20;
-/// Real checkpoints shrink about tenfold.
-const MAX_EXPANSION: u64 = 200;
-const IN_MEMORY: &str = "a Vec takes any write";
 
+/// How far the Job watch of each namespace had come.
 pub type Positions = BTreeMap<String, u64>;
 
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Contents {
-    pub positions: Positions,
-    pub cronjobs: Vec<Snapshot>,
+/// What is saved and restored as a whole.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Record {
+    CronJob(Box<Snapshot>),
+    Alerts(Box<alerting::Snapshot>),
+}
+
+#[derive(Debug)]
+pub enum Contents {
+    Format1(Positions, Vec<Snapshot>),
+    Head(v2::Head),
+    Bucket(v2::BucketHeader, v2::BucketRecords),
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -35,49 +39,19 @@ pub enum Unreadable {
     Newer(u64),
 }
 
-pub struct Encoder(BufWriter<GzEncoder<Vec<u8>>>);
-
-impl Encoder {
-    pub fn new(positions: &Positions) -> Self {
-        let first_line = format!("{SIGNATURE}{VERSION}\n").into_bytes();
-        let mut lines = BufWriter::new(GzEncoder::new(first_line, Compression::new(2)));
-        serde_json::to_writer(&mut lines, positions).expect(IN_MEMORY);
-        Self(lines)
-    }
-
-    pub fn with(mut self, cronjobs: impl IntoIterator<Item = Snapshot>) -> Self {
-        for saved in cronjobs {
-            self.0.write_all(b"\n").expect(IN_MEMORY);
-            serde_json::to_writer(&mut self.0, &v1::line(&saved)).expect(IN_MEMORY);
-        }
-        self
-    }
-
-    pub fn finish(self) -> Vec<u8> {
-        self.0.into_inner().map_err(io::Error::from).and_then(GzEncoder::finish).expect(IN_MEMORY)
-    }
+/// That of the format which is written.
+pub fn first_line() -> String {
+    format!("{SIGNATURE}{VERSION}\n")
 }
 
 pub fn decode(mut bytes: &[u8]) -> Result<Contents, Unreadable> {
-    let mut first_line = String::new();
-    bytes.read_line(&mut first_line).or(Err(Unreadable::Damaged))?;
-    match first_line.strip_prefix(SIGNATURE).and_then(|version| version.trim_end().parse().ok()) {
-        Some(VERSION) => decode_lines(bytes).ok_or(Unreadable::Damaged),
-        Some(version) if version > VERSION => Err(Unreadable::Newer(version)),
-        _ => Err(Unreadable::Damaged),
-    }
-}
-
-fn decode_lines(bytes: &[u8]) -> Option<Contents> {
-    let mut lines = BufReader::new(GzDecoder::new(bytes)).take(MAX_LINE_BYTES + bytes.len() as u64 * MAX_EXPANSION);
-    let mut line = Vec::new();
-    lines.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok()?;
-    let mut contents = Contents { positions: serde_json::from_slice(&line).ok()?, cronjobs: Vec::new() };
-    loop {
-        line.clear();
-        if lines.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok()? == 0 {
-            return (lines.limit() > 0).then_some(contents);
-        }
-        contents.cronjobs.push(serde_json::from_slice::<v1::Line>(&line).ok()?.into());
-    }
+    let mut line = String::new();
+    bytes.read_line(&mut line).or(Err(Unreadable::Damaged))?;
+    let contents = match line.strip_prefix(SIGNATURE).and_then(|version| version.trim_end().parse().ok()) {
+        Some(1) => v1::decode(bytes),
+        Some(VERSION) => v2::decode(bytes),
+        Some(version) if version > VERSION => return Err(Unreadable::Newer(version)),
+        _ => None,
+    };
+    contents.ok_or(Unreadable::Damaged)
 }

@@ -1,16 +1,39 @@
-//! One CronJob in format 1: a line of JSON. The names and meanings of these fields never change.
+//! Format 1, which is only read. After its first line come gzipped JSON lines: the watch positions, and then one for
+//! each CronJob. The names and meanings of these fields never change.
 
+use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;
 
+use flate2::bufread::GzDecoder;
 use serde::Deserialize;
 
+use super::{Contents, Positions};
 use crate::history::{Detail, Entry, History};
 use crate::ledger::{Failures, SavedResults, SavedRun, SavedSlots, SavedTiming, Snapshot};
 use crate::model::{Disruption, FailureReason, Outcome, Uid, Wait, WaitReason};
 use crate::time::Time;
 
+const MAX_LINE_BYTES: u64 = 4 << 20;
+/// Real checkpoints shrink about tenfold.
+const MAX_EXPANSION: u64 = 200;
+
+pub(super) fn decode(bytes: &[u8]) -> Option<Contents> {
+    let mut lines = BufReader::new(GzDecoder::new(bytes)).take(MAX_LINE_BYTES + bytes.len() as u64 * MAX_EXPANSION);
+    let mut line = Vec::new();
+    lines.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok()?;
+    let positions: Positions = serde_json::from_slice(&line).ok()?;
+    let mut snapshots = Vec::new();
+    loop {
+        line.clear();
+        if lines.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok()? == 0 {
+            return (lines.limit() > 0).then_some(Contents::Format1(positions, snapshots));
+        }
+        snapshots.push(serde_json::from_slice::<Line>(&line).ok()?.into());
+    }
+}
+
 #[derive(Deserialize)]
-pub struct Line {
+struct Line {
     uid: u64,
     memory: Memory,
     active: Vec<ActiveRun>,
@@ -122,31 +145,4 @@ impl From<Line> for Snapshot {
 fn entry(&(time, run, manual, outcome, duration, reason, disruption): &Row) -> Entry {
     let detail = Detail { disruption, ..Detail::default() }.shared();
     Entry { time: Time::from_unix(time), run: Uid(run), manual, outcome, duration, reason, detail, ..Entry::default() }
-}
-
-/// All of a snapshot that the format has room for.
-pub fn line(Snapshot { uid, timing, slots, results, open_runs, history, .. }: &Snapshot) -> serde_json::Value {
-    use serde_json::json;
-    let unix = |time: Option<Time>| time.map(Time::unix);
-    let timed = |(time, seconds): (Time, i64)| (time.unix(), seconds);
-    let streak = results.streak.iter().map(|group| {
-        json!({ "count": group.count, "first_created": group.first_created.unix(), "created": group.created.unix(),
-            "ended": group.ended.unix(), "run": group.run.0, "reason": group.reason })
-    });
-    let rows = history.recent.all().iter().map(|entry| -> Row {
-        (entry.time.unix(), entry.run.0, entry.manual, entry.outcome, entry.duration, entry.reason, entry.disruption())
-    });
-    let active =
-        open_runs.iter().map(|run| json!({ "uid": run.uid.0, "created": run.created.unix(), "slot": unix(run.slot) }));
-    json!({ "uid": uid.0, "active": active.collect::<Vec<_>>(), "memory": {
-        "generation": timing.generation, "timing_fingerprint": timing.fingerprint, "owed_since": timing.owed_since.unix(),
-        "settled_through": slots.settled_through.unix(), "settled_start": unix(slots.started_through),
-        "newest_started": unix(slots.newest_started), "lost_slot": unix(results.lost_slot),
-        "busy_until": unix(slots.busy_until), "forbade_until": unix(timing.forbade_until),
-        "last_success": unix(results.reported_success), "success_created": unix(results.success_created),
-        "success_ended": unix(results.success_ended), "manual_success": unix(results.manual_success),
-        "last_failure": unix(results.last_failure), "last_run": results.last_run.map(timed),
-        "last_start": results.last_start.map(timed), "streak": streak.collect::<Vec<_>>(),
-        "durations": results.longest.iter().copied().map(timed).collect::<Vec<_>>(), "history": rows.collect::<Vec<_>>(),
-    } })
 }
