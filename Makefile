@@ -4,7 +4,7 @@ EXPORTER := target/$(HOST)/release/cronjob-exporter
 # The tests with real servers mostly wait, so more of them run at once than there are cores.
 TEST_THREADS ?= 5
 
-.PHONY: demo test lint bench dashboard-bench accuracy soak fuzz manifests tools test-tools release
+.PHONY: demo test lint bench dashboard-bench accuracy soak upgrade fuzz manifests tools test-tools release
 
 demo: tools
 	cargo build --locked --workspace
@@ -28,6 +28,10 @@ bench accuracy: release
 
 soak dashboard-bench: release
 	target/testbed/testbed --exporter $(EXPORTER) $@ $(ARGS)
+
+# FROM is the path of a binary of release 0.1.0.
+upgrade: release
+	target/testbed/testbed --exporter $(EXPORTER) $@ --from $(FROM)
 
 fuzz:
 	scripts/fuzz

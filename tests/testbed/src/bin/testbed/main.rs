@@ -6,6 +6,7 @@ mod dashboard_bench;
 mod demo;
 mod peer;
 mod soak;
+mod upgrade;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -43,6 +44,12 @@ enum Command {
         #[arg(long, default_value_t = 1)]
         seed: u64,
     },
+    /// Replace a running older release with this one, with both stores, and check that nothing is lost
+    Upgrade {
+        /// The cronjob-exporter binary of release 0.1.0
+        #[arg(long)]
+        from: PathBuf,
+    },
 }
 
 fn main() -> ExitCode {
@@ -54,6 +61,7 @@ fn main() -> ExitCode {
         Command::DashboardBench(options) => dashboard_bench::run(&options),
         Command::Accuracy { ksm } => accuracy::run(&exporter, &ksm),
         Command::Soak { minutes, seed } => soak::run(&exporter, minutes, seed),
+        Command::Upgrade { from } => upgrade::run(&exporter, &from),
     });
     if ran.is_ok() || is_interrupted() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
