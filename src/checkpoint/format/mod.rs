@@ -44,6 +44,15 @@ pub fn first_line() -> String {
     format!("{SIGNATURE}{VERSION}\n")
 }
 
+/// Gives a snapshot the order that the ledger relies on, whatever was read. One that a ledger made has it already.
+fn put_in_order(mut snapshot: Snapshot) -> Snapshot {
+    let Snapshot { timing, slots, open_runs, .. } = &mut snapshot;
+    timing.past.iter_mut().for_each(|period| period.until = period.until.min(timing.owed_since));
+    timing.past.sort_by_key(|period| period.until);
+    slots.newest_started = open_runs.iter().filter_map(|run| run.slot).chain(slots.newest_started).max();
+    snapshot
+}
+
 pub fn decode(mut bytes: &[u8]) -> Result<Contents, Unreadable> {
     let mut line = String::new();
     bytes.read_line(&mut line).or(Err(Unreadable::Damaged))?;

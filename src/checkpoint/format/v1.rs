@@ -7,7 +7,7 @@ use std::sync::Arc;
 use flate2::bufread::GzDecoder;
 use serde::Deserialize;
 
-use super::{Contents, Positions};
+use super::{Contents, Positions, put_in_order};
 use crate::history::{Detail, Entry, History};
 use crate::ledger::{Failures, SavedResults, SavedRun, SavedSlots, SavedTiming, Snapshot};
 use crate::model::{Disruption, FailureReason, Outcome, Uid, Wait, WaitReason};
@@ -28,7 +28,7 @@ pub(super) fn decode(bytes: &[u8]) -> Option<Contents> {
         if lines.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok()? == 0 {
             return (lines.limit() > 0).then_some(Contents::Format1(positions, snapshots));
         }
-        snapshots.push(serde_json::from_slice::<Line>(&line).ok()?.into());
+        snapshots.push(put_in_order(serde_json::from_slice::<Line>(&line).ok()?.into()));
     }
 }
 

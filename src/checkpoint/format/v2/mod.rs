@@ -18,7 +18,7 @@ use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 
 pub use self::delta::{Delta, Fingerprint, Piece};
-use super::{Contents, Positions, Record, first_line};
+use super::{Contents, Positions, Record, first_line, put_in_order};
 
 /// Bounds the memory that reading a part can take.
 const MAX_INFLATED_BYTES: usize = 64 << 20;
@@ -164,7 +164,7 @@ pub fn from_pieces(pieces: &[Piece]) -> Option<Record> {
     Some(match postcard::from_bytes(first).ok()? {
         FirstPiece::CronJob(subject) => {
             let facts = rest.iter().map(|piece| postcard::from_bytes(piece).ok());
-            Record::CronJob(Box::new(cronjob::snapshot(subject, facts)?))
+            Record::CronJob(Box::new(put_in_order(cronjob::snapshot(subject, facts)?)))
         }
         FirstPiece::Alerts(alerts) => Record::Alerts(Box::new(alerts.get()?)),
     })
