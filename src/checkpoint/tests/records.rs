@@ -107,7 +107,7 @@ fn cronjob(index: usize) -> Snapshot {
         timing: SavedTiming {
             generation: 20,
             fingerprint: u64::MAX - 21,
-            owed_since: T - 22,
+            owed_since: T + 22,
             forbade_until: Some(END_OF_TIME),
             suspended_since: at(23),
             past: vec![period],
@@ -204,4 +204,13 @@ proptest! {
             prop_assert_eq!(v2::from_pieces(&v2::to_pieces(&record)), Some(record));
         }
     }
+}
+
+/// The sample was written by release 0.2.0, and must never be made again. Its head and its buckets have changes.
+#[tokio::test]
+async fn the_sample_of_format_2_opens_whole() {
+    let (records, layout) = load(&Store::file(testbed::project_path("tests/data/checkpoint-v2"))).await;
+    assert_eq!(records, every_kind());
+    assert_eq!((layout.head.positions["*"], layout.head.saved_at), (4242, T.unix()));
+    assert!(layout.damaged.is_empty() && !layout.head.changes.is_empty());
 }
