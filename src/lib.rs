@@ -16,6 +16,7 @@ pub mod history;
 pub mod json;
 pub mod ledger;
 pub mod logs_url;
+mod manifest;
 pub mod metrics;
 pub mod model;
 pub mod monitor;

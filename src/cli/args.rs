@@ -3,11 +3,10 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::BoolishValueParser;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use kube::core::Selector;
 
-use crate::check::Check;
 use crate::history;
 use crate::logs_url::LogsUrl;
 use crate::model::Name;
@@ -53,15 +52,8 @@ pub enum Command {
         #[arg(long, value_parser = BoolishValueParser::new())]
         logs: bool,
     },
-    /// Find risky specs; exits 1 if there are any
-    Check {
-        /// How to print them
-        #[arg(short, long, value_enum, default_value_t)]
-        output: Format,
-        /// Checks to leave out
-        #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = check_id())]
-        ignore: Vec<Check>,
-    },
+    /// Find mistakes and risks in CronJobs; exits 1 on an error or a warning
+    Check(super::check::Options),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -105,6 +97,9 @@ pub struct Common {
     /// Read only this namespace; repeatable [default: all]
     #[arg(short, long, global = true, help_heading = "What to read", value_delimiter = ',', value_parser = object_name)]
     pub namespace: Vec<String>,
+    /// Read every namespace, whatever -n says
+    #[arg(short = 'A', long, global = true, help_heading = "What to read", value_parser = BoolishValueParser::new())]
+    pub all_namespaces: bool,
     /// Read only the CronJobs that match this label selector
     #[arg(short = 'l', long, global = true, help_heading = "What to read", value_parser = parse_selector)]
     pub selector: Option<Selector>,
@@ -180,11 +175,6 @@ pub fn command() -> clap::Command {
         named.mut_subcommands(with_environment)
     }
     with_environment(Cli::command())
-}
-
-fn check_id() -> impl TypedValueParser<Value = Check> {
-    PossibleValuesParser::new(Check::ALL.iter().map(|check| check.name()))
-        .try_map(|id| Check::named(&id).ok_or("no such check"))
 }
 
 fn positive_duration(text: &str) -> Result<Seconds, String> {

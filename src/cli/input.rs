@@ -1,26 +1,24 @@
 //! Opens the cluster or the files that the flags name, and reads them into a monitor.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use kube::core::SelectorExt;
-use tracing::warn;
 
 use super::args::Common;
 use super::terminal::Progress;
+use crate::check::Subject;
 use crate::checkpoint::{Checkpoint, Store};
 use crate::client::{Api, Credentials};
 use crate::ledger::Config;
 use crate::model::Settings;
 use crate::monitor::Monitor;
-use crate::report::Report;
 use crate::schedule::Zones;
 use crate::settings::Resolver;
 use crate::source::cluster::Cluster;
+use crate::source::files::{Files, Unread};
 use crate::source::wire::Object;
-use crate::source::{ConfigFile, Converter, Shard, files};
+use crate::source::{ConfigFile, Converter, Shard};
 use crate::time::Time;
 
 pub struct Input {
@@ -93,94 +91,42 @@ impl Input {
     }
 
     /// Reads everything once. Returns the objects if they came from files.
-    pub async fn read(&self) -> Result<Vec<Object>> {
+    pub async fn read_for_verdicts(&self) -> Result<Vec<Object>> {
         let _progress = Progress::start("Reading CronJobs and Jobs");
-        if let Some(mut checkpoint) = self.checkpoint() {
-            checkpoint.load().await?;
-        }
-        let (Some(api), Some(cluster)) = (&self.api, self.cluster()) else { return self.read_files() };
+        self.load_checkpoint().await?;
+        let (Some(api), Some(cluster)) = (&self.api, self.cluster()) else { return self.files().read(&self.monitor) };
         cluster.read_once(self.succeeded_pods).await.with_context(|| api.url.clone())?;
         Ok(Vec::new())
     }
 
-    /// As [`Self::read`], and says what may be off where files lack something that verdicts need.
-    pub async fn read_for_verdicts(&self) -> Result<Vec<Object>> {
-        let objects = self.read().await?;
-        let reports = if self.api.is_none() { self.monitor.view().reports } else { Vec::new() };
-        if reports.iter().any(|report| report.cronjob.generation > 1 && report.cronjob.timing_edited.is_none()) {
-            warn!(
-                "edited CronJobs have no managedFields, so slots from before a resume or a new schedule may show as missed; \
-                 add --show-managed-fields to kubectl get"
-            );
+    /// Every CronJob, however many share its name, and what could not be read.
+    pub async fn read_for_check(&self) -> Result<(Vec<Subject>, Vec<Unread>)> {
+        if self.api.is_some() {
+            self.read_for_verdicts().await?;
+            let subjects = self.monitor.view().reports.into_iter().map(|report| Subject { report, manifest: None });
+            return Ok((subjects.collect(), Vec::new()));
         }
-        if reports.iter().any(|report| report.last_schedule.is_some())
-            && !objects.iter().any(|object| matches!(object, Object::Job(_)))
-        {
-            warn!(
-                "the input has no Jobs, so failed and active runs show as OutcomeUnknown; use kubectl get cronjobs,jobs"
-            );
-        }
-        if let Some(metadata) = shadowed(&objects).next().map(Object::metadata) {
-            warn!(
-                "the input has {:?} more than once, and only the last counts",
-                format!("{}/{}", metadata.namespace, metadata.name)
-            );
-        }
-        Ok(objects)
+        let _progress = Progress::start("Reading manifests");
+        self.load_checkpoint().await?;
+        self.files().read_each(&self.monitor, || Monitor::new(self.config.clone()).with_settings(self.settings.clone()))
     }
 
-    /// A report of its own for each manifest that a later one of the same name has replaced.
-    pub fn shadowed_reports(&self, objects: &[Object]) -> Vec<Arc<Report>> {
-        let alone = |object| {
-            let monitor = Monitor::new(self.config.clone()).with_settings(self.settings.clone());
-            self.settle(&monitor, std::slice::from_ref(object));
-            monitor.view().reports
-        };
-        shadowed(objects).flat_map(alone).collect()
+    async fn load_checkpoint(&self) -> Result<()> {
+        if let Some(mut checkpoint) = self.checkpoint() {
+            checkpoint.load().await?;
+        }
+        Ok(())
     }
 
-    fn read_files(&self) -> Result<Vec<Object>> {
-        let mut objects = files::read(&self.flags.file)?;
-        if !objects.iter().any(|object| matches!(object, Object::CronJob(_))) {
-            warn!("the input has no CronJobs");
+    fn files(&self) -> Files {
+        Files {
+            paths: self.flags.file.clone(),
+            default_namespace: self.flags.namespace.first().map_or("default", String::as_str).into(),
+            selector: self.flags.selector.clone(),
+            converter: self.converter.clone(),
+            now: self.flags.at.unwrap_or_else(|| Time::from_unix(jiff::Timestamp::now().as_second())),
         }
-        for metadata in objects.iter_mut().map(Object::metadata_mut).filter(|metadata| metadata.namespace.is_empty()) {
-            metadata.namespace = self.flags.namespace.first().map_or("default", String::as_str).into();
-        }
-        objects.retain(|object| match (object, &self.flags.selector) {
-            (Object::CronJob(cronjob), Some(selector)) => selector.matches(&cronjob.metadata.labels),
-            _ => true,
-        });
-        // A patch must not replace its base. Pods and Events mean something only once their owners are known.
-        objects.sort_by_key(|object| (matches!(object, Object::Pod(_) | Object::Event(_)), !is_patch(object)));
-        self.settle(&self.monitor, &objects);
-        Ok(objects)
     }
-
-    fn settle(&self, monitor: &Monitor, objects: &[Object]) {
-        let now = self.flags.at.unwrap_or_else(|| Time::from_unix(jiff::Timestamp::now().as_second()));
-        for scope in monitor.scopes() {
-            let namespace = monitor.namespace(scope);
-            let in_scope = objects
-                .iter()
-                .filter(|object| namespace.as_ref().is_none_or(|name| *name == object.metadata().namespace));
-            let observations = in_scope.filter_map(|object| self.converter.observation(object, false, now));
-            observations.for_each(|observation| monitor.observe(scope, observation, now));
-        }
-        monitor.scopes().for_each(|scope| monitor.settle_at(scope, now));
-    }
-}
-
-/// A kustomize patch names a CronJob without being a whole one.
-fn is_patch(object: &Object) -> bool {
-    matches!(object, Object::CronJob(cronjob) if cronjob.spec.schedule.is_empty())
-}
-
-/// Folders for production and staging, say, often hold CronJobs of one name.
-fn shadowed(objects: &[Object]) -> impl Iterator<Item = &Object> {
-    let mut names = HashSet::new();
-    let cronjobs = objects.iter().rev().filter(|object| matches!(object, Object::CronJob(_)) && !is_patch(object));
-    cronjobs.filter(move |object| !names.insert((&object.metadata().namespace, &object.metadata().name)))
 }
 
 impl Common {

@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod explain;
 mod input;
+mod plugin;
 mod serve;
 mod status;
 mod terminal;
@@ -27,7 +28,10 @@ use crate::metrics;
 const UNUSABLE: u8 = 2;
 
 pub fn main() -> ExitCode {
-    let (command, common) = parse(std::env::args_os().collect());
+    let (command, mut common) = parse(std::env::args_os().collect());
+    if common.all_namespaces {
+        common.namespace.clear();
+    }
     start_logging(&common, matches!(command, Command::Serve(_)));
     // One thread is enough, and each other one would have a heap of its own.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -41,8 +45,10 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// With no command, the flags are `serve`'s.
+/// With no command, the flags are `serve`'s, or for the kubectl plugin those of `status`.
 fn parse(mut words: Vec<OsString>) -> (Command, Common) {
+    let is_plugin = words.first().is_some_and(|program| plugin::is_called_as(program));
+    let command = || if is_plugin { plugin::rename(command()) } else { command() };
     let starts_with_flag = words.get(1).is_none_or(|word| word.as_encoded_bytes().starts_with(b"-"));
     let error = match command().try_get_matches_from(&words).and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(Cli { command: Some(command), common }) => return (command, common),
@@ -55,7 +61,7 @@ fn parse(mut words: Vec<OsString>) -> (Command, Common) {
     {
         error.exit();
     }
-    words.insert(words.len().min(1), "serve".into());
+    words.insert(words.len().min(1), if is_plugin { "status" } else { "serve" }.into());
     parse(words)
 }
 
@@ -83,7 +89,7 @@ async fn run(command: Command, common: Common) -> Result<ExitCode> {
         }
         Command::Status { output } => status::run(Input::open(common).await?, output, out).await?,
         Command::Explain { cronjob, logs } => explain::run(common, &cronjob, logs, out).await?,
-        Command::Check { output, ignore } => return check::run(Input::open(common).await?, output, &ignore, out).await,
+        Command::Check(options) => return check::run(Input::open(common).await?, &options, out).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut self::command(), "cronjob-exporter", &mut script);
@@ -92,6 +98,14 @@ async fn run(command: Command, common: Common) -> Result<ExitCode> {
     }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// For commands whose exit code is the answer, even if nobody reads the rest.
+fn exit_code_after(printed: io::Result<()>, fails: bool) -> Result<ExitCode> {
+    match printed {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(u8::from(fails).into()),
+    }
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

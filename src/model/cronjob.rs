@@ -87,6 +87,22 @@ pub struct Template {
     /// The Pod tells the cluster autoscaler or Karpenter to leave it alone.
     pub protected_from_eviction: bool,
     pub affinity_flaws: Box<[AffinityFlaw]>,
+    pub misplaced_annotations: Box<[MisplacedAnnotation]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MisplacedAnnotation {
+    pub key: &'static str,
+    pub found_on: Holder,
+    pub read_on: Holder,
+}
+
+/// The parts of a CronJob that have annotations of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    CronJob,
+    JobTemplate,
+    PodTemplate,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

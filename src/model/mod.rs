@@ -10,9 +10,11 @@ mod settings;
 use compact_str::CompactString;
 
 pub use self::cause::{Cause, Disruption, Fault, Wait, WaitReason};
-pub use self::cronjob::{AffinityFlaw, Concurrency, CronJob, CronJobRef, Name, Template};
+pub use self::cronjob::{AffinityFlaw, Concurrency, CronJob, CronJobRef, Holder, MisplacedAnnotation, Name, Template};
 pub use self::declared::{Declared, Pairs};
-pub use self::pod::{Container, ContainerKind, ContainerNames, ContainerState, Exit, Phase, Pod, Stage};
+pub use self::pod::{
+    Container, ContainerKind, ContainerNames, ContainerState, Exit, Phase, Pod, Stage, is_well_known_sidecar,
+};
 pub use self::run::{Activity, Ending, FailureReason, Outcome, Run, SlotHint};
 pub use self::settings::{ANNOTATION_PREFIX, Annotation, CompleteBy, MAX_LABEL_LENGTH, Origin, Settings};
 use crate::time::Time;

@@ -34,6 +34,10 @@ const WELL_KNOWN_SIDECARS: [&str; 22] = [
     "gke-gcsfuse-sidecar",
 ];
 
+pub fn is_well_known_sidecar(name: &str) -> bool {
+    WELL_KNOWN_SIDECARS.contains(&name)
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pod {
     pub uid: Uid,
@@ -178,7 +182,7 @@ impl Pod {
         // A template that shares no name with the Pod is not the one that the Pod was made from.
         let template_applies = regular().any(|other| template.contains(&other.name));
         let is_injected = |other: &Container| template_applies && !template.contains(&other.name);
-        let is_well_known = |other: &Container| WELL_KNOWN_SIDECARS.contains(&other.name.as_str());
+        let is_well_known = |other: &Container| is_well_known_sidecar(&other.name);
         let serves_another = || regular().any(|other| !is_injected(other) && !is_well_known(other));
         is_injected(container) || is_well_known(container) && serves_another()
     }

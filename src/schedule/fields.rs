@@ -67,7 +67,7 @@ pub(super) fn wall_date(wall: Time) -> Option<Date> {
 }
 
 /// The numbers in a bit set, ascending.
-pub(super) fn members(set: u64) -> impl Iterator<Item = u32> {
+pub(crate) fn members(set: u64) -> impl Iterator<Item = u32> {
     std::iter::successors(Some(set), |rest| Some(rest & rest.wrapping_sub(1)))
         .take_while(|&rest| rest != 0)
         .map(u64::trailing_zeros)

@@ -10,7 +10,9 @@ mod zones;
 use jiff::tz::TimeZone;
 
 pub use self::fields::Fields;
+pub(crate) use self::fields::members;
 pub use self::parse::{MAX_SCHEDULE_LENGTH, Pattern, ScheduleError};
+pub(crate) use self::parse::{MONTH_NAMES, expand_shorthand};
 pub use self::span::Span;
 pub use self::zones::Zones;
 use crate::time::{END_OF_TIME, Seconds, Time, YEAR};

@@ -36,7 +36,7 @@ pub struct Field {
     names: &'static [&'static str],
 }
 
-pub(super) const MONTH_NAMES: [&str; 12] = [
+pub(crate) const MONTH_NAMES: [&str; 12] = [
     "January",
     "February",
     "March",
@@ -77,21 +77,28 @@ impl Pattern {
     }
 }
 
+/// The five fields that a word such as `@daily` stands for. Any other text stays as it is.
+pub(crate) fn expand_shorthand(text: &str) -> &str {
+    match text {
+        "@yearly" | "@annually" => "0 0 1 1 *",
+        "@monthly" => "0 0 1 * *",
+        "@weekly" => "0 0 * * 0",
+        "@daily" | "@midnight" => "0 0 * * *",
+        "@hourly" => "0 * * * *",
+        _ => text,
+    }
+}
+
 fn parse_pattern(text: &str) -> Result<Pattern, ScheduleError> {
     if let Some(duration) = text.strip_prefix("@every ") {
         return parse_go_duration(duration)
             .map(|seconds| Pattern::Every(seconds.max(1)))
             .ok_or(ScheduleError::Interval);
     }
-    let text = match text {
-        "@yearly" | "@annually" => "0 0 1 1 *",
-        "@monthly" => "0 0 1 * *",
-        "@weekly" => "0 0 * * 0",
-        "@daily" | "@midnight" => "0 0 * * *",
-        "@hourly" => "0 * * * *",
-        _ if text.starts_with('@') => return Err(ScheduleError::Shorthand),
-        _ => text,
-    };
+    let text = expand_shorthand(text);
+    if text.starts_with('@') {
+        return Err(ScheduleError::Shorthand);
+    }
     let words: [&str; 5] = text.split_whitespace().collect::<Vec<_>>().try_into().or(Err(ScheduleError::FieldCount))?;
     let mut sets = [Set::default(); 5];
     for ((set, word), field) in sets.iter_mut().zip(words).zip(&FIELDS) {

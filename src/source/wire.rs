@@ -111,6 +111,7 @@ messages! {
         "5" => (message, optional) last_successful_time: Option<Timestamp>,
     }
     JobTemplate {
+        "1" => (message, required) metadata: TemplateMetadata,
         "2" => (message, required) spec: JobTemplateSpec,
     }
     JobTemplateSpec {

@@ -8,7 +8,7 @@ use cronjob_exporter::monitor::Health;
 use cronjob_exporter::report::{MissReason, OverdueReason, ProblemKind};
 use cronjob_exporter::source::{Converter, Shard};
 
-use crate::support::read;
+use crate::support::{assert_has, read};
 
 fn assert_named(page: &str, names: impl IntoIterator<Item = impl std::fmt::Display>) {
     let text = read(page);
@@ -56,7 +56,10 @@ fn every_flag_annotation_reason_and_check_is_documented() {
     let flags = command.get_arguments().chain(command.get_subcommands().flat_map(|command| command.get_arguments()));
     assert_named("docs/settings.md", flags.filter_map(|flag| flag.get_long()).map(|flag| format!("--{flag}")));
     assert_named("docs/settings.md", Annotation::ALL);
-    assert_named("docs/explain-and-check.md", Check::ALL);
+    for check in Check::ALL {
+        let (page, level) = (read("docs/check.md").replace(" †", ""), check.level());
+        assert_has(&page, &[&format!("| `{check}` | {level} |")]);
+    }
     assert_named("docs/metrics.md", Disruption::ALL);
     assert_named("docs/metrics.md", AlertKind::ALL);
     assert_named("docs/verdicts.md", ProblemKind::ALL);

@@ -78,6 +78,7 @@ fn a_bad_file_exits_2_and_names_the_cause_and_the_line() {
         (MANIFEST.replace("'0 * * * *'", "*/5 * * * *"), &["line 6"]),
         (MANIFEST.replace("name: report", "namespace: a"), &["metadata.name"]),
         (MANIFEST.replace("CronJob", "Cronjob"), &["spelt `CronJob`"]),
+        (MANIFEST.replace("CronJob", "ScheduledJob") + "  jobTemplate: {}", &["spelt `CronJob`"]),
         (MANIFEST.replace("CronJob", "CronJob."), &["spelt `CronJob`"]),
         (read("examples/cluster.yaml").replace("kind: List", "kind: list"), &["spelt `List`"]),
         (MANIFEST.replace("apiVersion: ", "apiVersion:\u{a0}"), &["no-break space"]),
@@ -88,6 +89,9 @@ fn a_bad_file_exits_2_and_names_the_cause_and_the_line() {
         (format!("a0: &a0 [x]\n{bomb}"), &["line"]),
         (format!("a: {}", "[".repeat(100_000)), &["line 1"]),
         (format!("{{\"a\": {}", "[".repeat(100_000)), &["recursion limit"]),
+        (format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a, ".repeat(5000)), &["line 2", "64 MiB"]),
+        (format!("a: &a {}\nb: [{}]\n---\n", "x".repeat(1 << 16), "*a, ".repeat(500)).repeat(20), &["64 MiB"]),
+        (format!("a: &a {0}{1}\nb: {0}*a{1}", "[".repeat(100), "]".repeat(100)), &["line 2", "128 levels"]),
     ] {
         let output = run(&["status"], &input);
         assert_eq!(output.code, 2, "{input:.200}");

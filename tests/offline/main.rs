@@ -10,6 +10,7 @@ mod docs;
 mod explain;
 mod files;
 mod frames;
+mod gate;
 mod ledger;
 mod schedule;
 mod server;

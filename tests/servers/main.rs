@@ -6,6 +6,7 @@ mod browser;
 mod causes;
 mod chart;
 mod chart_values;
+mod check;
 mod checkpoint;
 mod dashboards;
 mod delivery;

@@ -1,6 +1,7 @@
 //! Reduces API objects to the model. Free text stops here.
 
 mod job;
+mod misplaced;
 mod pod;
 
 pub use self::pod::pod;
@@ -104,7 +105,7 @@ impl Converter {
             concurrency: Concurrency::named(&spec.concurrency_policy).unwrap_or(Concurrency::Allow),
             suspended: spec.suspend,
             starting_deadline: duration(spec.starting_deadline_seconds),
-            template: template(&spec.job_template.spec),
+            template: template(cronjob),
             declared: declared(metadata),
             last_schedule: seconds(status.last_schedule_time),
             last_success: seconds(status.last_successful_time),
@@ -159,7 +160,8 @@ fn duration(seconds: Option<i64>) -> Option<Seconds> {
     seconds.map(|seconds| seconds.clamp(0, MAX_DURATION))
 }
 
-fn template(spec: &wire::JobTemplateSpec) -> Template {
+fn template(cronjob: &wire::CronJob) -> Template {
+    let spec = &cronjob.spec.job_template.spec;
     let annotation = |key: &str| spec.template.metadata.annotations.get(key).map(String::as_str);
     let affinity = &spec.template.spec.affinity;
     let mut flaws = Vec::new();
@@ -184,5 +186,6 @@ fn template(spec: &wire::JobTemplateSpec) -> Template {
         time_to_live: duration(spec.ttl_seconds_after_finished.map(Into::into)),
         containers: container_names(&spec.template.spec.containers),
         affinity_flaws: flaws.into(),
+        misplaced_annotations: misplaced::annotations(cronjob),
     }
 }
