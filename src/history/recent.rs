@@ -1,13 +1,14 @@
 //! The newest slots and runs, each with its whole record.
 
 use super::Entry;
-use crate::model::Uid;
+use crate::model::{Outcome, Uid};
 use crate::time::Time;
 
 pub const RECENT_LENGTH: usize = 20;
 pub const TROUBLE_LENGTH: usize = 10;
 
-/// The last [`RECENT_LENGTH`] entries, and the last [`TROUBLE_LENGTH`] that did not succeed.
+/// The last [`RECENT_LENGTH`] entries, and the last [`TROUBLE_LENGTH`] that did not succeed. The newest
+/// failed scheduled run stays too, since any number of missed slots may follow it while it is still the problem.
 ///
 /// Oldest first, and no two tell of the same slot or run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -49,18 +50,24 @@ impl Recent {
         if let Some(index) = self.0.iter().rposition(|known| known.is_same(&entry)) {
             entry = self.0.remove(index).joined(&entry);
         }
+        // A job tends to fail in one way, so its failures can share what they say.
+        if let Some(same) = self.0.iter().find(|known| known.detail.is_some() && known.detail == entry.detail) {
+            entry.detail = same.detail.clone();
+        }
         self.0.reserve_exact(1);
         let place = self.0.partition_point(|known| (known.time, known.run) < (entry.time, entry.run));
         self.0.insert(place, entry);
+        let newest_failure = self.0.iter().rposition(|entry| !entry.manual && entry.outcome == Some(Outcome::Failed));
         let mut trouble = 0;
         for (age, index) in (0..self.0.len()).rev().enumerate() {
             let is_trouble = self.0[index].is_trouble();
             trouble += usize::from(is_trouble);
-            if age >= RECENT_LENGTH && !(is_trouble && trouble <= TROUBLE_LENGTH) {
+            let is_kept = age < RECENT_LENGTH || is_trouble && trouble <= TROUBLE_LENGTH;
+            if !is_kept && Some(index) != newest_failure {
                 self.0.remove(index);
             }
         }
-        debug_assert!(self.0.is_sorted_by_key(|entry| entry.time) && self.0.len() <= RECENT_LENGTH + TROUBLE_LENGTH);
+        debug_assert!(self.0.is_sorted_by_key(|entry| entry.time) && self.0.len() <= RECENT_LENGTH + TROUBLE_LENGTH + 1);
     }
 
     pub fn remove(&mut self, entry: &Entry) {
