@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cronjob_exporter::ledger::{Config, Ledger, Scope};
+use cronjob_exporter::ledger::{Config, Ledger, Scope, Snapshot};
 use cronjob_exporter::model::*;
 use cronjob_exporter::report::Report;
 use cronjob_exporter::schedule::Zones;
@@ -75,6 +75,10 @@ pub fn pod(slot: Time, state: ContainerState) -> Pod {
     }
 }
 
+pub fn snapshots(ledger: &Ledger) -> Vec<Snapshot> {
+    ledger.saved_refs().iter().filter_map(|key| ledger.snapshot(key)).collect()
+}
+
 pub struct Story {
     pub ledger: Ledger,
     pub cronjob: CronJob,
@@ -118,6 +122,14 @@ impl Story {
     pub fn change(&mut self, change: impl FnOnce(&mut CronJob)) -> &mut Self {
         change(&mut self.cronjob);
         self.see(Observation::CronJob(Box::new(self.cronjob.clone())))
+    }
+
+    /// Starts again from a checkpoint, with no Job or Pod left in the cluster.
+    pub fn restart(&mut self) -> &mut Self {
+        let saved = snapshots(&self.ledger);
+        self.ledger = Ledger::new(Config::default());
+        saved.into_iter().for_each(|snapshot| self.ledger.merge(snapshot));
+        self.change(|_| {})
     }
 
     pub fn report(&self) -> Arc<Report> {

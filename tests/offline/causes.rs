@@ -1,0 +1,120 @@
+//! What a run's Pods add to its record and to the verdict, one story each.
+
+use cronjob_exporter::history::Entry;
+use cronjob_exporter::model::*;
+use cronjob_exporter::time::{DAY, HOUR, MINUTE, Time};
+
+use crate::story::*;
+
+const RUNNING: ContainerState = ContainerState::Running;
+
+fn newest(story: &Story) -> Entry {
+    story.report().history.recent.all().iter().rfind(|entry| entry.has_run()).unwrap().clone()
+}
+
+fn with(containers: impl Into<Box<[Container]>>) -> Pod {
+    Pod { containers: containers.into(), ..pod(T, RUNNING) }
+}
+
+fn terminating(since: Time, pod: Pod) -> Observation {
+    Observation::PodDeleted(Box::new(Pod { terminating_since: Some(since), ..pod }))
+}
+
+fn past_deadline(at: Time) -> Run {
+    ended(T, Ending::Failed(at, FailureReason::DeadlineExceeded))
+}
+
+fn daily() -> Story {
+    let mut story =
+        Story::of("@daily", |cronjob| cronjob.template.containers = ContainerNames::new(["main"].into_iter()));
+    story.run(active(T));
+    story
+}
+
+#[test]
+fn a_kill_for_memory_in_place_outlives_the_pod_the_job_and_a_restart() {
+    let killed = Exit { code: 137, oom_killed: true, at: T + 5 };
+    let restarted = |state| Container { last_exit: Some(killed), restarts: 2, ..container("main", state) };
+    let mut story = daily();
+    story.pod(with([restarted(RUNNING)])).see(terminating(T + 9, with([restarted(exited(143, T + 10))])));
+    story.see(deleted(failed(T))).at(T + 100).restart().at(T + 200);
+    story.is("failing (BackoffLimitExceeded: OOMKilled, exit 137)");
+    let entry = newest(&story);
+    let fault = entry.fault().unwrap();
+    assert_eq!((entry.attempts, fault.container.as_deref(), fault.node.as_deref()), (3, Some("main"), Some("node-1")));
+}
+
+#[test]
+fn a_cause_is_kept_whichever_watch_is_first() {
+    let last_word = || Observation::PodDeleted(Box::new(pod(T, exited(3, T + 9))));
+    let verdict = "failing (BackoffLimitExceeded: Error, exit 3)";
+    Story::of("@daily", |_| {}).see(last_word()).run(failed(T)).is(verdict);
+    daily().run(failed(T)).at(T + 12).see(last_word()).is(verdict);
+}
+
+#[test]
+fn the_signal_of_a_deadline_is_no_error_and_hides_an_earlier_attempts() {
+    let mut story = daily();
+    let retry = |state| Pod { uid: Uid(7), created: T + 20, ..pod(T, state) };
+    story.pod(pod(T, exited(1, T + 9))).pod(retry(RUNNING)).see(terminating(T + 90, retry(exited(143, T + 91))));
+    story.run(past_deadline(T + 90)).is("failing (DeadlineExceeded)");
+    assert_eq!((newest(&story).attempts, story.report().counters.retries), (2, 1));
+}
+
+#[test]
+fn a_deadline_names_what_kept_the_work_from_starting() {
+    let mut story = daily();
+    story.pod(pod(T, ContainerState::Waiting(WaitReason::ImagePull)));
+    story.see(terminating(T + 90, pod(T, ContainerState::Lost))).run(past_deadline(T + 90));
+    story.is("failing (DeadlineExceeded: ImagePull)");
+
+    let init = Container { kind: ContainerKind::Init, ..container("migrate", RUNNING) };
+    let mut story = daily();
+    story.pod(with([init, container("main", ContainerState::Waiting(WaitReason::Pending))])).at(T + HOUR).is("healthy");
+    story.run(past_deadline(T + HOUR)).is("failing (DeadlineExceeded: InitContainer)");
+
+    let podless = Some(Box::new(Activity { podless_since: Some(T), ..Activity::default() }));
+    let mut story = daily();
+    story.run(Run { activity: podless, ..active(T) }).run(Run { had_pods: false, ..past_deadline(T + 90) });
+    story.is("failing (DeadlineExceeded: NoPods)");
+}
+
+#[test]
+fn an_eviction_is_the_cause_and_its_signal_is_not() {
+    let evicted = Pod { disruption: Some(Disruption::Eviction), ..pod(T, exited(137, T + 9)) };
+    daily().see(terminating(T + 5, evicted)).run(failed(T)).is("failing (BackoffLimitExceeded: Evicted)");
+}
+
+#[test]
+fn a_sidecar_neither_hides_a_wait_nor_counts_as_work() {
+    let bad_image = container("main", ContainerState::Waiting(WaitReason::ImagePull));
+    daily().pod(with([bad_image, container("mesh", RUNNING)])).at(T + 15 * MINUTE).is("stuck (ImagePull)");
+
+    let mut story = daily();
+    story.pod(with([container("main", exited(0, T + HOUR)), container("mesh", RUNNING)]));
+    story.at(T + HOUR + 14 * MINUTE).is("healthy").at(T + HOUR + 15 * MINUTE).is("stuck (Sidecar)");
+}
+
+#[test]
+fn a_container_that_may_be_work_raises_nothing() {
+    let beside = |name| with([container("main", exited(0, T + 10)), container(name, RUNNING)]);
+    let story = || Story::of("@daily", |_| {});
+    story().run(active(T)).pod(beside("uploader")).at(T + HOUR).is("healthy");
+    story().run(active(T)).pod(beside("istio-proxy")).at(T + HOUR).is("stuck (Sidecar)");
+    story().run(active(T)).pod(with([container("envoy", RUNNING)])).at(T + HOUR).is("healthy");
+}
+
+#[test]
+fn a_pod_that_is_over_is_stuck_only_while_no_other_follows() {
+    let mut story = daily();
+    story.pod(Pod { terminating_since: Some(T + 60), ..pod(T, RUNNING) }).at(T + 16 * MINUTE).is("stuck (Terminating)");
+    story.pod(Pod { uid: Uid(7), created: T + 16 * MINUTE, ..pod(T, RUNNING) }).is("healthy");
+}
+
+#[test]
+fn a_failure_target_fails_at_once_holds_back_slots_and_keeps_its_cause_behind_them() {
+    let mut story = Story::of("* * * * *", |cronjob| cronjob.concurrency = Concurrency::Forbid);
+    story.run(Run { activity: Some(Box::default()), ..failed(T) }).pod(pod(T, exited(2, T + 9)));
+    story.at(T + DAY).is("failing (BackoffLimitExceeded: Error, exit 2)");
+    assert_eq!((story.report().missed, story.counted(Outcome::Skipped)), (0, 1439));
+}
