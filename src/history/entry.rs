@@ -97,13 +97,14 @@ impl Entry {
     /// One account from two. The more certain leads, `newer` if they are level, and the other fills its gaps.
     pub fn joined(&self, newer: &Self) -> Self {
         let (lead, other) = if self.certainty() > newer.certainty() { (self, newer) } else { (newer, self) };
-        let detail = match (&lead.detail, &other.detail) {
-            (Some(lead), Some(other)) if lead != other => Detail::shared(Detail {
-                job: lead.job.clone().or_else(|| other.job.clone()),
-                fault: lead.fault.clone().or_else(|| other.fault.clone()),
-                disruption: lead.disruption.or(other.disruption),
-            }),
-            (lead, other) => lead.clone().or_else(|| other.clone()),
+        // What went wrong while a run was active need not be what it failed of.
+        let other_fault = other.fault().filter(|_| other.outcome.is_some() || lead.reason.is_none());
+        let detail = if lead.detail == other.detail || other.detail.is_none() {
+            lead.detail.clone()
+        } else {
+            let job = [lead, other].into_iter().find_map(|entry| entry.detail.as_ref()?.job.clone());
+            let fault = lead.fault().or(other_fault).cloned();
+            Detail { job, fault, disruption: lead.disruption().or(other.disruption()) }.shared()
         };
         Self {
             acknowledged: lead.acknowledged || other.acknowledged && lead.is_trouble(),

@@ -8,7 +8,7 @@
 //! 3. [`Ledger::observe`] for each change. Each resource comes in its own order, with none between resources.
 //!    What an observation shows applies at once: a failure, a success, an edit.
 //! 4. [`Ledger::doubts`] for a time, and once storage has confirmed those, [`Ledger::advance`] to it. That promises
-//!    that every change to CronJobs and Jobs up to then has been observed. Only then is anything concluded from an
+//!    that no change up to then that bears on them is still on the way. Only then is anything concluded from an
 //!    absence, and only then is anything settled. Go on with 3.
 //! 5. [`Ledger::mark_gap`] when changes may have been lost or held up, and then 2 or 3.
 //!

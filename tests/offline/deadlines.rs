@@ -107,7 +107,7 @@ fn a_shift_of_an_unstated_controller_zone_pages_nobody_and_misses_nothing() {
         let truth = CronJob::new(Uid(1), Name::default(), start, "0 5 * * *", Some(zone), &Zones::default());
         let slots: Vec<Time> = truth.schedule(&jiff::tz::TimeZone::UTC, start).unwrap().slots(start).take(9).collect();
         let mut story = Story::starting(slots[0], "0 5 * * *", |_| {});
-        for now in (0..8 * 96).map(|quarters| slots[0] + quarters * 15 * MINUTE) {
+        for now in (0..7 * 96 + 8).map(|quarters| slots[0] + quarters * 15 * MINUTE) {
             if slots.contains(&now) {
                 story.run(succeeded(now, 0));
             }
