@@ -6,11 +6,11 @@ use crate::support::{NOW, assert_has, exporter, manifest, output, read, run, scr
 #[test]
 fn status_is_worst_first_and_has_no_colour_in_a_pipe() {
     let expected = "\
-CRONJOB           VERDICT                         LAST SUCCESS  NEXT RUN   SCHEDULE
-billing/invoices  failing (BackoffLimitExceeded)  1d4h ago      in 19h30m  at 06:00 every day (UTC)
-search/reindex    missed (CreateRefused)          4h27m ago     in 30m     every hour at minute 0 (UTC)
-data/train        stuck (Unschedulable)           7d ago        in 6d22h   at 09:00 on Tuesday (UTC)
-data/backup       healthy                         6h48m ago     in 17h     at 04:30 on Monday to Friday (Europe/Paris)
+CRONJOB           VERDICT                                              LAST SUCCESS  NEXT RUN   SCHEDULE
+billing/invoices  failing (BackoffLimitExceeded: OOMKilled, exit 137)  1d4h ago      in 19h30m  at 06:00 every day (UTC)
+search/reindex    missed (CreateRefused)                               4h27m ago     in 30m     every hour at minute 0 (UTC)
+data/train        stuck (Unschedulable)                                7d ago        in 6d22h   at 09:00 on Tuesday (UTC)
+data/backup       healthy                                              6h48m ago     in 17h     at 04:30 on Monday to Friday (Europe/Paris)
 ";
     assert_eq!(run(&["status"], read("examples/cluster.yaml")).out, expected);
     assert_has(&read("README.md"), &[expected]);
@@ -100,6 +100,8 @@ fn three_shards_together_give_the_series_of_one_process() {
         scrape(arguments, &fleet)
             .series()
             .filter(|line| !line.starts_with("cronjob_exporter_"))
+            // Each shard judges from its own CronJobs whether the controller has stalled, and holds alerts if so.
+            .filter(|line| !line.starts_with("cronjob_alert{"))
             .map(Into::into)
             .collect()
     };
