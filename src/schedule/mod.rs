@@ -46,6 +46,14 @@ impl Schedule {
         self.span_up_to(after, through, u64::MAX)
     }
 
+    /// Visits the slots in `(after, through]` in order, far quicker than [`Self::slots`] finds them.
+    pub fn each_slot(&self, after: Time, through: Time, visit: impl FnMut(Time)) {
+        match &self.pattern {
+            Pattern::Fields(fields) => span::each(fields, &self.zone, after, through.min(END_OF_TIME), visit),
+            Pattern::Every(_) => self.slots(after).take_while(|&slot| slot <= through).for_each(visit),
+        }
+    }
+
     /// The `n`th slot later than `after`, counting from 1, if it comes within a century.
     pub fn nth(&self, after: Time, n: u64) -> Option<Time> {
         let span = self.span_up_to(after, after + 100 * YEAR, n);

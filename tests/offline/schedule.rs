@@ -132,6 +132,9 @@ proptest! {
         let after = schedule.zone.following(timestamp(from)).next().map_or(from, |shift| Time::from_unix(shift.timestamp().as_second())) - before;
         let walked: Vec<Time> = schedule.slots(after).take_while(|&slot| slot <= after + length).collect();
         prop_assert_eq!(schedule.span(after, after + length), Span { count: walked.len() as u64, last: walked.last().copied() });
+        let mut visited = Vec::new();
+        schedule.each_slot(after, after + length, |slot| visited.push(slot));
+        prop_assert_eq!(&visited, &walked);
         prop_assert_eq!(schedule.newest(after, after + length, 3).collect::<Vec<_>>(), &walked[walked.len().saturating_sub(3)..]);
     }
 
