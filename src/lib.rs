@@ -26,4 +26,5 @@ pub mod server;
 pub mod settings;
 pub mod source;
 pub mod time;
+pub mod views;
 pub mod web;

@@ -90,7 +90,7 @@ impl Day {
     }
 
     /// Of two replicas' accounts of one day, the greater saw more.
-    fn knowledge(&self) -> impl Ord + use<> {
+    pub(crate) fn knowledge(&self) -> impl Ord + use<> {
         let runs = self.succeeded + self.failed + self.manual_succeeded + self.manual_failed;
         (runs, self.missed + self.skipped + self.suspended, self.unknown, self.retries, self.total_seconds)
     }

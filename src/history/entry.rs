@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 
-use crate::model::{CronJob, Disruption, FailureReason, Fault, Outcome, Uid};
+use crate::model::{CronJob, Disruption, FailureReason, Fault, Name, Outcome, Uid};
 use crate::time::Time;
 
 /// Each CronJob has up to 30 of these, so they are kept small.
@@ -53,6 +53,14 @@ impl Entry {
 
     pub fn has_run(&self) -> bool {
         self.run != Uid::default()
+    }
+
+    /// The same in every replica and after every restart.
+    pub fn id(&self, cronjob: &Name) -> String {
+        match self.slot() {
+            Some(slot) => format!("{cronjob}/{}", slot.unix()),
+            None => format!("{cronjob}/manual-{:016x}", self.run.0),
+        }
     }
 
     pub fn slot(&self) -> Option<Time> {

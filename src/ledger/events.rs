@@ -37,11 +37,9 @@ pub struct Settled {
 impl Settled {
     /// The same in every replica and after every restart.
     pub fn id(&self) -> String {
-        let (name, time) = (&self.cronjob.name, self.entry.time.unix());
         match self.count {
-            _ if self.entry.manual => format!("{name}/manual-{:016x}", self.entry.run.0),
-            1 => format!("{name}/{time}"),
-            _ => format!("{name}/{}-{time}", self.first.unix()),
+            1 => self.entry.id(&self.cronjob.name),
+            _ => format!("{}/{}-{}", self.cronjob.name, self.first.unix(), self.entry.time.unix()),
         }
     }
 }
