@@ -1,116 +1,138 @@
-//! The JSON of `/api/v1/cronjobs` and `status -o json`. `docs/status-page.md` describes it.
+//! A CronJob in the JSON of `/api/v1/cronjobs` and `status -o json`. `docs/api.md` describes it.
+//!
+//! `--exporter` reads it back, so closed sets are plain text here: a newer server may have values that this one lacks.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
+use compact_str::CompactString;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize, Serializer};
 
-use crate::history::Entry as Record;
-use crate::model::{Concurrency, Disruption, FailureReason, WaitReason};
-use crate::monitor::Health;
-use crate::report::{ActiveRun, Outcome, ProblemKind, Report};
-use crate::time::{Seconds, timestamp};
+use crate::model::Fault;
+use crate::report::{self, ActiveRun, Report};
+use crate::time::{Seconds, Time, timestamp};
+use crate::views::answer::{Head, Paging};
+use crate::views::join::Identity;
+use crate::views::rows::{RunRow, cronjob_id};
+use crate::views::{Selection, Site};
+
+/// The key of the list.
+pub const CRONJOBS: &str = "cronjobs";
 
 #[derive(Serialize)]
-pub struct Listing<'a> {
-    synced: bool,
-    now: Option<Timestamp>,
-    total: usize,
-    offset: usize,
-    next_offset: Option<usize>,
-    cronjobs: Vec<CronJob<'a>>,
+pub struct Listing {
+    #[serde(flatten)]
+    pub head: Head,
+    pub cronjobs: Vec<CronJob>,
 }
 
-impl<'a> Listing<'a> {
-    pub fn new(health: &Health, reports: &'a [Arc<Report>], offset: usize, limit: usize) -> Self {
+impl Listing {
+    /// Of all these reports, in their order.
+    pub fn new(selection: &Selection, site: &Site) -> Self {
+        let cronjobs = selection.reports.iter().map(|report| CronJob::with_history(report, site, selection.now));
         Self {
-            synced: health.synced,
-            now: health.now.map(timestamp),
-            total: reports.len(),
-            offset,
-            next_offset: offset.checked_add(limit).filter(|&next| next < reports.len()),
-            cronjobs: reports.iter().skip(offset).take(limit).map(|report| CronJob::new(report)).collect(),
+            head: Head::new(selection, site).paged(selection.reports.len(), Paging::ALL),
+            cronjobs: cronjobs.collect(),
         }
     }
 }
 
-#[derive(Serialize)]
-struct CronJob<'a> {
-    namespace: &'a str,
-    name: &'a str,
-    state: &'static str,
-    healthy: bool,
-    problems: Vec<Problem>,
-    schedule: &'a str,
-    time_zone: Option<&'a str>,
-    schedule_description: String,
-    concurrency_policy: Concurrency,
-    suspended: bool,
-    severity: &'a str,
-    runbook_url: Option<&'a str>,
-    labels: BTreeMap<&'a str, &'a str>,
-    last_success: Option<Timestamp>,
-    last_failure: Option<Timestamp>,
-    last_schedule: Option<Timestamp>,
-    next_schedule: Option<Timestamp>,
-    success_deadline: Option<Timestamp>,
-    missed_runs: u64,
-    skipped_runs: u64,
-    consecutive_failures: u64,
-    usual_duration_seconds: Option<Seconds>,
-    orphaned_pods: Vec<&'a str>,
-    invalid_annotations: Vec<&'static str>,
-    active_runs: Vec<Run<'a>>,
-    history: Vec<Entry>,
+#[derive(Serialize, Deserialize)]
+pub struct CronJob {
+    pub cluster: Option<CompactString>,
+    pub namespace: CompactString,
+    pub name: CompactString,
+    pub cronjob_id: CompactString,
+    pub state: CompactString,
+    pub verdict: String,
+    pub healthy: bool,
+    pub problems: Vec<Problem>,
+    pub schedule: CompactString,
+    pub time_zone: Option<CompactString>,
+    pub schedule_description: String,
+    pub concurrency_policy: CompactString,
+    pub suspended: bool,
+    pub suspended_since: Option<Timestamp>,
+    pub lost_to_suspension_since: Option<Timestamp>,
+    pub acknowledged: Option<Timestamp>,
+    pub deleted: Option<Timestamp>,
+    pub severity: CompactString,
+    pub runbook_url: Option<Box<str>>,
+    pub labels: BTreeMap<CompactString, CompactString>,
+    pub last_success: Option<Timestamp>,
+    pub last_failure: Option<Timestamp>,
+    pub last_schedule: Option<Timestamp>,
+    pub next_schedule: Option<Timestamp>,
+    pub success_deadline: Option<Timestamp>,
+    pub missed_runs: u64,
+    pub skipped_runs: u64,
+    pub consecutive_failures: u64,
+    pub success_ratio: Option<f64>,
+    pub last_duration_seconds: Option<Seconds>,
+    pub usual_duration_seconds: Option<Seconds>,
+    pub run_limit_seconds: Option<Seconds>,
+    pub orphaned_pods: Box<[CompactString]>,
+    pub invalid_annotations: Vec<CompactString>,
+    pub active_runs: Vec<Run>,
+    #[serde(serialize_with = "write_history", skip_serializing_if = "Option::is_none")]
+    pub history: Option<Vec<RunRow>>,
 }
 
-#[derive(Serialize)]
-struct Problem {
-    problem: ProblemKind,
-    reason: &'static str,
+#[derive(Serialize, Deserialize)]
+pub struct Problem {
+    pub problem: CompactString,
+    pub reason: CompactString,
+    pub since: Option<Timestamp>,
+    #[serde(flatten)]
+    pub fault: WhatWentWrong,
 }
 
-#[derive(Serialize)]
-struct Run<'a> {
-    job: &'a str,
-    slot: Option<Timestamp>,
-    started: Timestamp,
-    limit_seconds: Option<Seconds>,
-    waiting: Option<WaitReason>,
+#[derive(Serialize, Deserialize)]
+pub struct Run {
+    pub job: CompactString,
+    pub slot: Option<Timestamp>,
+    pub started: Timestamp,
+    pub limit_seconds: Option<Seconds>,
+    pub waiting: Option<CompactString>,
+    pub attempts: Option<u16>,
+    #[serde(flatten)]
+    pub fault: WhatWentWrong,
+    pub logs_url: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Entry {
-    time: Timestamp,
-    manual: bool,
-    outcome: &'static str,
-    duration_seconds: Option<u32>,
-    reason: Option<FailureReason>,
-    disruption: Option<Disruption>,
+#[derive(Serialize, Deserialize)]
+pub struct WhatWentWrong {
+    pub cause: Option<CompactString>,
+    pub exit_code: Option<i32>,
+    pub container: Option<CompactString>,
+    pub node: Option<CompactString>,
 }
 
-impl<'a> CronJob<'a> {
-    fn new(report: &'a Report) -> Self {
-        let cronjob = &report.cronjob;
+impl CronJob {
+    /// Without its history.
+    pub fn new(report: &Report, site: &Site, now: Time) -> Self {
+        let (cronjob, notes) = (&report.cronjob, &report.notes);
         Self {
-            namespace: &cronjob.name.namespace,
-            name: &cronjob.name.name,
-            state: report.state().name(),
+            cluster: site.cluster_name.clone(),
+            namespace: cronjob.name.namespace.clone(),
+            name: cronjob.name.name.clone(),
+            cronjob_id: cronjob_id(cronjob),
+            state: report.state().name().into(),
+            verdict: report.verdict(),
             healthy: report.is_healthy(),
-            problems: report
-                .problems
-                .iter()
-                .map(|problem| Problem { problem: problem.kind(), reason: problem.reason() })
-                .collect(),
-            schedule: &cronjob.schedule_text,
-            time_zone: cronjob.zone_text.as_deref(),
+            problems: report.problems.iter().map(|&problem| Problem::new(problem, report)).collect(),
+            schedule: cronjob.schedule_text.clone(),
+            time_zone: cronjob.zone_text.clone(),
             schedule_description: report.schedule_in_english(),
-            concurrency_policy: cronjob.concurrency,
+            concurrency_policy: cronjob.concurrency.name().into(),
             suspended: cronjob.suspended,
-            severity: &cronjob.settings.severity,
-            runbook_url: cronjob.settings.runbook_url.as_deref(),
-            labels: cronjob.labels.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect(),
+            suspended_since: notes.suspended_since.map(timestamp),
+            lost_to_suspension_since: notes.lost_to_suspension_since.map(timestamp),
+            acknowledged: notes.acknowledged.map(timestamp),
+            deleted: notes.deleted.map(timestamp),
+            severity: cronjob.settings.severity.clone(),
+            runbook_url: cronjob.settings.runbook_url.clone(),
+            labels: cronjob.labels.iter().cloned().collect(),
             last_success: report.last_success.map(timestamp),
             last_failure: report.last_failure.map(timestamp),
             last_schedule: report.last_schedule.map(timestamp),
@@ -119,36 +141,65 @@ impl<'a> CronJob<'a> {
             missed_runs: report.missed,
             skipped_runs: report.skipped,
             consecutive_failures: report.consecutive_failures,
+            success_ratio: report.success_ratio,
+            last_duration_seconds: report.last_duration,
             usual_duration_seconds: report.usual_duration,
-            orphaned_pods: report.notes.orphaned_pods.iter().map(|name| name.as_str()).collect(),
-            invalid_annotations: report.invalid_annotations().map(|annotation| annotation.name()).collect(),
-            active_runs: report.active.iter().map(Run::new).collect(),
-            history: report.recent().into_iter().map(Entry::new).collect(),
+            run_limit_seconds: report.run_limit.map(|limit| limit.seconds),
+            orphaned_pods: notes.orphaned_pods.clone(),
+            invalid_annotations: report.invalid_annotations().map(|annotation| annotation.name().into()).collect(),
+            active_runs: report.active.iter().map(|run| Run::new(run, report, site, now)).collect(),
+            history: None,
+        }
+    }
+
+    pub fn with_history(report: &Report, site: &Site, now: Time) -> Self {
+        let history = report.recent().iter().map(|entry| RunRow::new(&report.cronjob, entry, site, now)).collect();
+        Self { history: Some(history), ..Self::new(report, site, now) }
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity::new(self.cluster.as_deref(), &self.namespace, &self.name, &self.cronjob_id)
+    }
+}
+
+fn write_history<S: Serializer>(history: &Option<Vec<RunRow>>, serializer: S) -> Result<S::Ok, S::Error> {
+    let columns = RunRow::columns_of_record();
+    serializer.collect_seq(history.iter().flatten().map(|row| columns.of(row)))
+}
+
+impl Problem {
+    fn new(problem: report::Problem, report: &Report) -> Self {
+        Self {
+            problem: problem.kind().name().into(),
+            reason: problem.reason().into(),
+            since: report.since(problem).map(timestamp),
+            fault: WhatWentWrong::new(report.fault(problem)),
         }
     }
 }
 
-impl<'a> Run<'a> {
-    fn new(run: &'a ActiveRun) -> Self {
+impl Run {
+    fn new(run: &ActiveRun, report: &Report, site: &Site, now: Time) -> Self {
         Self {
-            job: &run.name,
+            job: run.name.clone(),
             slot: run.slot.map(timestamp),
             started: timestamp(run.since),
             limit_seconds: run.limit.map(|limit| limit.seconds),
-            waiting: run.waiting.map(|wait| wait.reason),
+            waiting: run.waiting.map(|wait| wait.reason.name().into()),
+            attempts: Some(run.attempts).filter(|&attempts| attempts > 0),
+            fault: WhatWentWrong::new(run.hold.as_ref().or(run.last_fault.as_ref())),
+            logs_url: site.logs_url.as_ref().map(|url| url.link(&report.cronjob.name, &run.name, run.since, now)),
         }
     }
 }
 
-impl Entry {
-    fn new(entry: Record) -> Self {
+impl WhatWentWrong {
+    fn new(fault: Option<&Fault>) -> Self {
         Self {
-            time: timestamp(entry.time),
-            manual: entry.manual,
-            outcome: entry.outcome.map_or("active", Outcome::name),
-            duration_seconds: entry.duration,
-            reason: entry.reason,
-            disruption: entry.disruption(),
+            cause: fault.map(|fault| fault.cause.name().into()),
+            exit_code: fault.and_then(|fault| fault.exit_code),
+            container: fault.and_then(|fault| fault.container.clone()),
+            node: fault.and_then(|fault| fault.node.clone()),
         }
     }
 }

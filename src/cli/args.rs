@@ -7,6 +7,9 @@ use clap::builder::BoolishValueParser;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use kube::core::Selector;
 
+use super::report::ReportOptions;
+use super::runs::RunsOptions;
+use super::schedule::ScheduleOptions;
 use crate::history;
 use crate::logs_url::LogsUrl;
 use crate::model::Name;
@@ -18,6 +21,7 @@ Examples:
   cronjob-exporter                          Serve metrics for the current kubeconfig context
   cronjob-exporter status -n billing        Show the verdicts of one namespace
   cronjob-exporter explain billing/invoices Say why a CronJob has its verdict
+  cronjob-exporter runs --since 12h --outcome failed --exporter http://127.0.0.1:9775
   helm template . | cronjob-exporter check -f -
 
 Each flag is also an environment variable: --copy-labels is CRONJOB_EXPORTER_COPY_LABELS.";
@@ -52,6 +56,12 @@ pub enum Command {
         #[arg(long, value_parser = BoolishValueParser::new())]
         logs: bool,
     },
+    /// List each slot and run that is kept, newest first
+    Runs(RunsOptions),
+    /// Count the outcomes and durations of each CronJob, namespace or team over some days
+    Report(ReportOptions),
+    /// List the coming slots, and name the busiest minutes
+    Schedule(ScheduleOptions),
     /// Find mistakes and risks in CronJobs; exits 1 on an error or a warning
     Check(super::check::Options),
     /// Print a shell's completion script
@@ -80,6 +90,9 @@ pub struct Serve {
     /// Let in only bearer tokens that Kubernetes allows to get /metrics; the probes stay open
     #[arg(long, value_parser = BoolishValueParser::new())]
     pub auth: bool,
+    /// Log a line for each slot or run that is settled
+    #[arg(long, value_name = "BOOL", default_value = "true", num_args = 0..=1, default_missing_value = "true", action = clap::ArgAction::Set, value_parser = BoolishValueParser::new())]
+    pub run_log: bool,
 }
 
 /// Addresses to try, in order.
@@ -148,6 +161,9 @@ pub struct Common {
     /// Where people reach the status page, so that each alert links to its CronJob
     #[arg(long, global = true, help_heading = "Links", value_name = "URL", value_parser = external_url)]
     pub external_url: Option<String>,
+    /// Name the cluster in the page, the JSON and the run log
+    #[arg(long, global = true, help_heading = "Links", value_name = "NAME", value_parser = cluster_name)]
+    pub cluster_name: Option<String>,
     /// How many days of history to keep; the last 35 always are
     #[arg(long, global = true, help_heading = "Checkpoint", value_name = "DAYS", default_value_t = history::DEFAULT_DAYS, value_parser = clap::value_parser!(u16).range(1..=i64::from(history::MAX_DAYS)))]
     pub history_days: u16,
@@ -187,6 +203,12 @@ pub fn object_name(text: &str) -> Result<String, &'static str> {
     let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '.';
     let valid = text.len() <= 250 && text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.chars().all(allowed);
     valid.then(|| text.into()).ok_or("not a Kubernetes name: use lower-case letters, digits and -")
+}
+
+fn cluster_name(text: &str) -> Result<String, &'static str> {
+    let text = text.trim();
+    let valid = (1..=253).contains(&text.len()) && !text.contains(char::is_control);
+    valid.then(|| text.into()).ok_or("not one line of 1 to 253 bytes")
 }
 
 fn qualified_name(text: &str) -> Result<Name, &'static str> {

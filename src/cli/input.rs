@@ -20,6 +20,7 @@ use crate::source::files::{Files, Unread};
 use crate::source::wire::Object;
 use crate::source::{ConfigFile, Converter, Shard};
 use crate::time::Time;
+use crate::views::Site;
 
 pub struct Input {
     pub monitor: Arc<Monitor>,
@@ -53,7 +54,7 @@ impl Input {
         let api = if from_files { None } else { Some(Arc::new(Api::connect(flags.credentials()).await?)) };
         let config =
             Config { namespaces, controller_zone, zones: converter.zones.clone(), history_days: flags.history_days };
-        let mut monitor = Monitor::new(config.clone()).with_settings(settings.clone());
+        let mut monitor = Monitor::new(config.clone()).with_settings(settings.clone()).with_site(site(&flags));
         monitor.external_url.clone_from(&flags.external_url);
         let monitor = Arc::new(if owns_none { monitor.without_scopes() } else { monitor });
         Ok(Self {
@@ -157,6 +158,16 @@ fn settings(flags: &Common) -> Result<(Resolver, Option<ConfigFile>)> {
         overrides.warn_of_uncopied_label(&copied_labels);
     }
     Ok((Resolver::new(Settings::with_flags(flags.grace, flags.start_timeout), copied_labels, overrides), file))
+}
+
+fn site(flags: &Common) -> Site {
+    let copied_labels = flags.copy_labels.iter().map(|label| (label.key.as_str().into(), label.metric_label.clone()));
+    Site {
+        cluster_name: flags.cluster_name.as_deref().map(Into::into),
+        logs_url: flags.logs_url.clone(),
+        history_days: flags.history_days,
+        copied_labels: copied_labels.collect(),
+    }
 }
 
 fn zones_in(folder: &Path) -> Result<Zones> {

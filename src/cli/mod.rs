@@ -5,8 +5,13 @@ mod check;
 mod explain;
 mod input;
 mod plugin;
+mod remote;
+mod report;
+mod runs;
+mod schedule;
 mod serve;
 mod status;
+mod table;
 mod terminal;
 
 use std::ffi::OsString;
@@ -24,6 +29,7 @@ pub use self::args::command;
 use self::args::{Cli, Command, Common, Format};
 use self::input::Input;
 use crate::metrics;
+use crate::monitor::RUN_LOG;
 
 const UNUSABLE: u8 = 2;
 
@@ -32,7 +38,7 @@ pub fn main() -> ExitCode {
     if common.all_namespaces {
         common.namespace.clear();
     }
-    start_logging(&common, matches!(command, Command::Serve(_)));
+    start_logging(&common, &command);
     // One thread is enough, and each other one would have a heap of its own.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(command, common))) {
@@ -66,7 +72,8 @@ fn parse(mut words: Vec<OsString>) -> (Command, Common) {
 }
 
 /// Only this crate logs: kube's client can quote whole objects.
-fn start_logging(common: &Common, serving: bool) {
+fn start_logging(common: &Common, command: &Command) {
+    let serving = matches!(command, Command::Serve(_));
     let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
     let lines = match common.log_format {
         Format::Json => lines.json().flatten_event(true).boxed(),
@@ -75,7 +82,11 @@ fn start_logging(common: &Common, serving: bool) {
     };
     // A command's progress is not news, unless more than the default was asked for.
     let level = if !serving && common.log_level == Level::INFO { Level::WARN } else { common.log_level };
-    tracing_subscriber::registry().with(lines).with(Targets::new().with_target("cronjob_exporter", level)).init();
+    let mut targets = Targets::new().with_target("cronjob_exporter", level);
+    if matches!(command, Command::Serve(options) if options.run_log) {
+        targets = targets.with_target(RUN_LOG, Level::INFO);
+    }
+    tracing_subscriber::registry().with(lines).with(targets).init();
 }
 
 async fn run(command: Command, common: Common) -> Result<ExitCode> {
@@ -89,6 +100,9 @@ async fn run(command: Command, common: Common) -> Result<ExitCode> {
         }
         Command::Status { output } => status::run(Input::open(common).await?, output, out).await?,
         Command::Explain { cronjob, logs } => explain::run(common, &cronjob, logs, out).await?,
+        Command::Runs(options) => runs::run(common, options, out).await?,
+        Command::Report(options) => report::run(common, options, out).await?,
+        Command::Schedule(options) => schedule::run(common, options, out).await?,
         Command::Check(options) => return check::run(Input::open(common).await?, &options, out).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -13,13 +13,15 @@ use crate::json::Listing;
 use crate::monitor::View;
 use crate::report::{Report, sort_worst_first};
 use crate::time::{Time, ago, relative};
+use crate::views::Selection;
 
 pub async fn run(input: Input, format: Format, out: &mut impl Write) -> Result<()> {
     input.read_for_verdicts().await?;
     let View { health, mut reports } = input.monitor.view();
     sort_worst_first(&mut reports);
     if format == Format::Json {
-        return Ok(write_json(out, &Listing::new(&health, &reports, 0, usize::MAX))?);
+        let selection = Selection { reports, ..input.monitor.selection().unwrap_or_default() };
+        return Ok(write_json(out, &Listing::new(&selection, input.monitor.site()))?);
     }
     if reports.is_empty() {
         return Ok(writeln!(out, "No CronJobs found.")?);

@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::views::table::is_unprintable;
+
 const QUIET_FOR: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(120);
 
 /// Without the characters that could move the cursor, restyle the terminal or reverse the text.
 pub fn printable(text: &str) -> String {
-    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.replace(['\n', '\t'], " ").replace(is_unsafe, "\u{fffd}")
+    text.replace(['\n', '\t'], " ").replace(is_unprintable, "\u{fffd}")
 }
 
 pub fn wants_colour() -> bool {

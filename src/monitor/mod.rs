@@ -6,6 +6,8 @@ mod alerts;
 mod checkpoint;
 mod feeding;
 mod health;
+mod history;
+mod run_log;
 mod settings;
 
 use std::sync::Arc;
@@ -17,11 +19,13 @@ pub use self::checkpoint::Overflow;
 pub use self::feeding::{ActiveJob, ExpectedChanges};
 use self::health::ScopeState;
 pub use self::health::{Degradation, Errors, Health, STALE_AFTER};
+pub use self::run_log::RUN_LOG;
 use crate::alerting::Alerting;
 use crate::ledger::{Config, Event, Ledger, Scope};
 use crate::model::Name;
 use crate::report::Report;
 use crate::settings::Resolver;
+use crate::views::Site;
 
 pub struct Monitor {
     state: Mutex<State>,
@@ -30,6 +34,7 @@ pub struct Monitor {
     scope_count: usize,
     /// Where people reach the status page, with no slash at its end.
     pub external_url: Option<String>,
+    site: Arc<Site>,
 }
 
 struct State {
@@ -65,7 +70,7 @@ impl Monitor {
             checkpoint_failing: None,
             checkpoint_overflow: None,
         };
-        Self { state: Mutex::new(state), namespaces, scope_count, external_url: None }
+        Self { state: Mutex::new(state), namespaces, scope_count, site: Arc::default(), external_url: None }
     }
 
     /// For a shard that owns none of the listed namespaces. It reads nothing, and is always ready and synced.
@@ -112,12 +117,12 @@ impl Monitor {
         let events = state.ledger.take_events();
         self.update_alerts(&mut state, &events);
         drop(state);
-        events.iter().for_each(log);
+        events.iter().for_each(|event| log(event, &self.site));
         result
     }
 }
 
-fn log(event: &Event) {
+fn log(event: &Event, site: &Site) {
     match event {
         Event::Report { report, verdict_changed: true } => {
             let Name { namespace, name } = &report.cronjob.name;
@@ -128,7 +133,8 @@ fn log(event: &Event) {
                 "verdict changed"
             );
         }
-        Event::Report { .. } | Event::Deleted(_) | Event::Settled(_) => {}
+        Event::Settled(settled) => run_log::write(settled, site),
+        Event::Report { .. } | Event::Deleted(_) => {}
         Event::ControllerOffset(seconds) => warn!(
             "CronJobs with no timeZone run at UTC{}{:02}:{:02}; --controller-time-zone would add that zone's daylight-saving rules",
             if *seconds < 0 { '-' } else { '+' },

@@ -72,6 +72,13 @@ impl Routes {
         if request.method != Method::GET && request.method != Method::HEAD {
             return Err(StatusCode::METHOD_NOT_ALLOWED);
         }
+        if let Some(endpoint) = web::api::endpoint(request.uri.path()) {
+            let permit = self.admit(request, &self.pages, close).await?;
+            let reply = endpoint(&self.monitor, request.uri.query().unwrap_or_default()).unwrap_or_else(Into::into);
+            let mut response = streamed(request, reply.status, reply.content_type, reply.chunks, permit);
+            response.headers_mut().extend(reply.disposition.map(|value| (header::CONTENT_DISPOSITION, value)));
+            return Ok(response);
+        }
         let (render, content_type): (fn(&Monitor, &str) -> _, _) = match request.uri.path() {
             "/healthz" => return Ok(plain(StatusCode::OK, "ok")),
             "/readyz" if self.monitor.health().ready => return Ok(plain(StatusCode::OK, "ok")),
@@ -82,7 +89,6 @@ impl Routes {
                 return Ok(streamed(request, StatusCode::OK, metrics::CONTENT_TYPE, scrape, permit));
             }
             "/" => (web::page, "text/html; charset=utf-8"),
-            "/api/v1/cronjobs" => (web::json, "application/json"),
             _ => return Err(StatusCode::NOT_FOUND),
         };
         let permit = self.admit(request, &self.pages, close).await?;

@@ -11,6 +11,7 @@ const MAX_LIMIT: usize = 500;
 pub(super) struct Filter {
     pub search: String,
     pub namespace: String,
+    pub cronjob: String,
     pub state: String,
     pub offset: usize,
     pub limit: usize,
@@ -40,6 +41,7 @@ impl Filter {
             match &*key {
                 "q" => filter.search = value.trim().into(),
                 "namespace" => filter.namespace = value.trim().into(),
+                "cronjob" => filter.cronjob = value.trim().into(),
                 "state" if states().any(|state| state == value) => filter.state = value.into(),
                 "state" => return Err(format!("state must be one of {}", states().collect::<Vec<_>>().join(", "))),
                 "offset" => filter.offset = value.parse().or(Err("offset must be a whole number"))?,
@@ -53,16 +55,17 @@ impl Filter {
         Ok(filter)
     }
 
+    pub fn matches(&self, report: &Report) -> bool {
+        let name = &report.cronjob.name;
+        (self.namespace.is_empty() || name.namespace == self.namespace)
+            && (self.cronjob.is_empty() || name.to_string() == self.cronjob)
+            && (self.state.is_empty() || is_in_state(report, &self.state))
+            && (self.search.is_empty() || name.to_string().to_lowercase().contains(&self.search.to_lowercase()))
+    }
+
     /// Every match, worst first.
     pub fn apply(&self, reports: &[Arc<Report>]) -> Vec<Arc<Report>> {
-        let search = self.search.to_lowercase();
-        let matches = reports.iter().filter(|report| {
-            let name = &report.cronjob.name;
-            (self.namespace.is_empty() || name.namespace == self.namespace)
-                && (self.state.is_empty() || is_in_state(report, &self.state))
-                && (search.is_empty() || name.to_string().to_lowercase().contains(&search))
-        });
-        let mut matches: Vec<_> = matches.cloned().collect();
+        let mut matches: Vec<_> = reports.iter().filter(|report| self.matches(report)).cloned().collect();
         sort_worst_first(&mut matches);
         matches
     }

@@ -1,5 +1,6 @@
 //! The status page and its JSON. Every link is relative, so both work behind any path prefix.
 
+pub mod api;
 mod detail;
 mod filter;
 mod layout;
@@ -9,7 +10,6 @@ use hyper::StatusCode;
 
 use self::filter::Filter;
 pub use self::layout::content_security_policy;
-use crate::json::Listing;
 use crate::model::Name;
 use crate::monitor::{Monitor, View};
 
@@ -28,20 +28,5 @@ pub fn page(monitor: &Monitor, query: &str) -> (StatusCode, String) {
     match Filter::parse(query) {
         Ok(filter) => (StatusCode::OK, list::render(&monitor.view(), &filter)),
         Err(message) => (StatusCode::BAD_REQUEST, layout::notice(&monitor.health(), &message)),
-    }
-}
-
-pub fn json(monitor: &Monitor, query: &str) -> (StatusCode, String) {
-    let error = |status, message: &str| (status, serde_json::json!({ "error": message }).to_string());
-    let View { health, reports } = monitor.view();
-    match Filter::parse(query) {
-        Err(message) => error(StatusCode::BAD_REQUEST, &message),
-        // An empty list would look like a cluster with nothing wrong.
-        Ok(_) if !health.ready => error(StatusCode::SERVICE_UNAVAILABLE, "the first sync has not finished"),
-        Ok(filter) => {
-            let matches = filter.apply(&reports);
-            let listing = Listing::new(&health, &matches, filter.offset, filter.limit);
-            (StatusCode::OK, serde_json::to_string(&listing).expect("all keys are strings"))
-        }
     }
 }

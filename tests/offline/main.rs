@@ -1,6 +1,7 @@
 //! The tests that need nothing but Rust.
 
 mod alerting;
+mod api;
 mod cases;
 mod check;
 mod checkpoint;
@@ -13,7 +14,9 @@ mod explain;
 mod files;
 mod frames;
 mod gate;
+mod history;
 mod ledger;
+mod remote;
 mod schedule;
 mod server;
 mod settings;

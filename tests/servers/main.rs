@@ -12,6 +12,7 @@ mod dashboards;
 mod delivery;
 mod exposure;
 mod faults;
+mod history;
 mod kubeconfigs;
 mod kubelet;
 mod support;
