@@ -43,11 +43,7 @@ pub enum Command {
     /// Print one scrape
     Metrics,
     /// Print every verdict, worst first
-    Status {
-        /// How to print them
-        #[arg(short, long, value_enum, default_value_t)]
-        output: Format,
-    },
+    Status(super::status::Options),
     /// Say why one CronJob has its verdict, and what to do
     Explain {
         /// NAMESPACE/NAME, or NAME in the namespace of -n or of the context

@@ -314,7 +314,7 @@ fn a_placeholder_is_named_and_is_no_finding() {
     .to_string();
     assert_eq!(ids(&[], &input), [""; 0]);
     assert_has(&run(&["check"], &input).out, &["schedule is a placeholder, ${SCHEDULE}", "{{ zone }}", "$GRACE"]);
-    let status = run(&["status"], &input);
+    let status = run(&["status", "--exit-code"], &input);
     assert_eq!((status.code, status.out.as_str()), (0, "No CronJobs found.\n"));
     assert_has(&status.errors, &["placeholder"]);
     let in_open_zone = cronjob(&[schedule("*/45 * * * *"), zone(json!("${ZONE}"))]);

@@ -21,6 +21,7 @@ mod schedule;
 mod server;
 mod settings;
 mod simulator;
+mod status;
 mod story;
 mod support;
 mod web;
