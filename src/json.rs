@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::model::Fault;
 use crate::report::{self, ActiveRun, Report};
 use crate::time::{Seconds, Time, timestamp};
-use crate::views::answer::{Head, Paging};
+use crate::views::Site;
+use crate::views::answer::Head;
 use crate::views::join::Identity;
 use crate::views::rows::{RunRow, cronjob_id};
-use crate::views::{Selection, Site};
 
 /// The key of the list.
 pub const CRONJOBS: &str = "cronjobs";
@@ -24,17 +24,6 @@ pub struct Listing {
     #[serde(flatten)]
     pub head: Head,
     pub cronjobs: Vec<CronJob>,
-}
-
-impl Listing {
-    /// Of all these reports, in their order.
-    pub fn new(selection: &Selection, site: &Site) -> Self {
-        let cronjobs = selection.reports.iter().map(|report| CronJob::with_history(report, site, selection.now));
-        Self {
-            head: Head::new(selection, site).paged(selection.reports.len(), Paging::ALL),
-            cronjobs: cronjobs.collect(),
-        }
-    }
 }
 
 #[derive(Serialize, Deserialize)]

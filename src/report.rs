@@ -221,6 +221,16 @@ impl State {
         problems.chain([Self::Acknowledged, Self::Healthy, Self::Suspended, Self::Deleted])
     }
 
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|state| state.name() == name)
+    }
+
+    /// Problems before health, critical CronJobs first among them, and suspended ones last.
+    pub fn rank(self, severity: &str, is_suspended: bool) -> impl Ord + Copy + use<> {
+        let is_urgent = matches!(self, Self::Problem(_)) && severity == "critical";
+        (!is_urgent, self, is_suspended)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Problem(kind) => kind.name(),
@@ -316,10 +326,8 @@ impl Report {
         entries.split_off(entries.len().saturating_sub(RECENT_LENGTH))
     }
 
-    /// Problems before health, critical CronJobs first among them, and suspended ones last.
     pub fn rank(&self) -> impl Ord + Copy + use<> {
-        let is_urgent = !self.is_healthy() && self.cronjob.settings.severity == "critical";
-        (!is_urgent, self.state(), self.cronjob.suspended)
+        self.state().rank(&self.cronjob.settings.severity, self.cronjob.suspended)
     }
 }
 

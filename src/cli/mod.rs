@@ -98,7 +98,7 @@ async fn run(command: Command, common: Common) -> Result<ExitCode> {
             input.read_for_verdicts().await?;
             metrics::scrape(&input.monitor, &input.converter, false).try_for_each(|chunk| out.write_all(&chunk))?;
         }
-        Command::Status(options) => return status::run(Input::open(common).await?, &options, out).await,
+        Command::Status(options) => return status::run(common, &options, out).await,
         Command::Explain { cronjob, logs } => explain::run(common, &cronjob, logs, out).await?,
         Command::Runs(options) => runs::run(common, options, out).await?,
         Command::Report(options) => report::run(common, options, out).await?,

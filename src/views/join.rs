@@ -46,14 +46,14 @@ impl Identity {
 pub fn distinct<R: Send + 'static, K: Ord, W: Ord>(
     parts: Vec<Part<R>>,
     mut key: impl FnMut(&str, &R) -> (Identity, K),
-    knowledge: impl Fn(&R) -> W,
+    knowledge: impl Fn(&Head, &R) -> W,
 ) -> (Head, bool, Vec<R>) {
     let mut head = joined_head(&parts);
     let has_clusters = parts.iter().any(|part| part.head.cluster.is_some());
     let mut all = Vec::new();
     for Part { source, head, rows } in parts {
         let freshness = (head.synced, head.now);
-        all.extend(rows.into_iter().map(|row| (key(&source, &row), Reverse((knowledge(&row), freshness)), row)));
+        all.extend(rows.into_iter().map(|row| (key(&source, &row), Reverse((knowledge(&head, &row), freshness)), row)));
     }
     all.sort_by(|a, b| (&a.0, &a.1).cmp(&(&b.0, &b.1)));
     all.dedup_by(|a, b| a.0 == b.0);
@@ -92,7 +92,7 @@ pub fn runs(parts: Vec<Part<RunRow>>) -> Answer<RunRow> {
         let cronjob = Identity::new(row.cluster.as_deref(), &row.namespace, &row.cronjob, &row.cronjob_id);
         (cronjob, (row.id.clone(), *count))
     };
-    let knowledge = |row: &RunRow| {
+    let knowledge = |_: &Head, row: &RunRow| {
         let outcome = Outcome::named(&row.outcome);
         let is_definite = outcome.is_some_and(|outcome| outcome != Outcome::Unknown);
         (row.job.is_some(), is_definite, row.cause.is_some(), row.attempts)
@@ -114,7 +114,7 @@ pub fn report(mut parts: Vec<Part<ReportRow>>, query: &ReportQuery) -> Answer<Re
             [&row.namespace, &row.cronjob, &row.cronjob_id].map(|text| text.as_deref().unwrap_or_default());
         (Identity::new(row.cluster.as_deref(), namespace, name, id), row.date)
     };
-    let knowledge = |row: &ReportRow| (row.tally().counts.knowledge(), row.whole_days);
+    let knowledge = |_: &Head, row: &ReportRow| (row.tally().counts.knowledge(), row.whole_days);
     let (mut head, has_clusters, rows) = distinct(parts, key, knowledge);
     if query.by == By::CronJob {
         return Answer { head, has_clusters, rows: Box::new(rows.into_iter()) };

@@ -51,13 +51,17 @@ fn shards_and_replicas_together_give_the_answer_of_one_process() {
     for (command, key) in [
         ("runs --since 9d", "runs"),
         ("runs --since 9d --outcome failed -n space-1,space-2", "runs"),
+        ("status", "cronjobs"),
+        ("status --sort duration --state healthy", "cronjobs"),
         ("report", "rows"),
         ("report --by namespace", "rows"),
         ("report --by label:team", "rows"),
         ("report --by label:team -n space-0,space-1", "rows"),
         ("report --by label:team --daily --since 5d", "rows"),
     ] {
-        let here = |format| run(&[&command.split(' ').collect::<Vec<_>>()[..], &["-o", format]].concat(), &input);
+        let here = |format| {
+            run(&[&command.split(' ').collect::<Vec<_>>()[..], &["--copy-labels=team", "-o", format]].concat(), &input)
+        };
         let expected = parsed(here("json"));
         assert!(expected["total"].as_u64() > Some(1), "{command}");
         for urls in [urls(&servers.each_ref().map(|server| &server.0)), urls(&[&whole.0])] {
@@ -79,6 +83,12 @@ fn clusters_add_up_and_the_replica_that_knows_more_is_believed() {
     assert_eq!(columns(&report("namespace")["rows"], &["cronjobs", "success_rate"]), ["2 0.9"]);
     assert_eq!(parsed(ask("runs --since 9d -o json", &all))["total"], 10);
 
+    let status = ask("status", &all).out;
+    assert_eq!(
+        Vec::from_iter(status.lines().map(|line| &line[..12])),
+        ["CLUSTER  CRO", "eu       a/b", "us       a/b"]
+    );
+
     let (one, other) = (start("x", &[5], &[]), start("y", &[5], &[]));
     let unnamed = ask("runs", &urls(&[&one.0, &other.0])).out;
     assert_has(&unnamed, &["2 rows", "different CronJobs as a/b. Give each cluster a --cluster-name"]);
@@ -94,13 +104,15 @@ fn an_exporter_that_is_out_of_date_is_named_and_its_text_stays_text() {
         answer["notices"] = json!(["It is out of date.\u{1b}]0;title\u{7}"]);
     });
     let url = format!("{}/prefix/", proxy.url());
-    for command in ["runs", "runs -o csv", "report", "report -o json"] {
+    for command in ["status", "runs", "runs -o csv", "report", "report -o json"] {
         let Output { code, out, errors } = ask(command, std::slice::from_ref(&url));
         assert_eq!(code, 0, "{errors}");
         let printed = out + &errors;
         assert_has(&printed, &["[2Jvoices", &format!("{}/prefix: It is out of date.", proxy.url())]);
         assert!(!printed.contains(|c: char| c.is_control() && c != '\n'), "{printed:?}");
     }
+    let exit_code = |url| ask("status --state healthy --exit-code", &[url]).code;
+    assert_eq!([exit_code(server.url("")), exit_code(url)], [0, 1]);
 }
 
 #[test]
