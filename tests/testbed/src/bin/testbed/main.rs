@@ -31,7 +31,7 @@ enum Command {
     Bench(bench::Options),
     /// Time the overview dashboard's queries on a day of samples
     DashboardBench(dashboard_bench::Options),
-    /// Play the same scenarios to this exporter's rules and to the usual kube-state-metrics ones
+    /// Play the same scenarios to this exporter's rules and to those that people run on kube-state-metrics
     Accuracy {
         /// A kube-state-metrics 2.18 binary
         #[arg(long)]
