@@ -51,6 +51,9 @@ pub enum Command {
         /// Add the last log lines of the newest failed run, if its Pod still exists
         #[arg(long, value_parser = BoolishValueParser::new())]
         logs: bool,
+        /// How to print it
+        #[arg(short, long, value_enum, default_value_t)]
+        output: Format,
     },
     /// List each slot and run that is kept, newest first
     Runs(RunsOptions),

@@ -4,51 +4,63 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
+use serde::Serialize;
 use tracing::warn;
 
-use super::args::{Common, object_name};
+use super::args::{Common, Format, object_name};
 use super::input::Input;
 use super::terminal::{Progress, printable};
+use super::write_json;
 use crate::client::Api;
-use crate::explain::{Evidence, Explanation, FailedContainer, describe_entry};
+use crate::explain::{self, Diagnosis, Evidence, Explanation, Options};
 use crate::model::{Name, Resource};
-use crate::report::Report;
+use crate::report::{FailedPod, Report};
+use crate::source::Converter;
 use crate::source::cluster::Query;
 use crate::source::wire::Object;
-use crate::time::{Time, utc, utc_and_relative};
+use crate::time::Time;
 
-const SLOTS_SHOWN: usize = 6;
 const LOG_LINES: &str = "20";
 const LOG_BYTES: &str = "16384";
 const NEAR_MATCHES: usize = 5;
 const LABEL_WIDTH: usize = 18;
 
-pub async fn run(mut flags: Common, target: &str, with_logs: bool, out: &mut impl Write) -> Result<()> {
+/// What `--logs` adds.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Logs {
+    Read { pod: String, container: String, lines: Vec<String> },
+    Absent { error: String },
+}
+
+pub async fn run(mut flags: Common, target: &str, with_logs: bool, format: Format, out: &mut impl Write) -> Result<()> {
     let name = qualify(&flags, target).await?;
     flags.namespace = vec![name.namespace.to_string()];
+    let (logs_url, kubectl_flags) = (flags.logs_url.clone(), kubectl_flags(&flags));
     let input = Input::open(flags).await?.with_succeeded_pods();
-    let mut objects = input.read_for_verdicts().await?;
+    let objects = input.read_for_verdicts().await?;
     let view = input.monitor.view();
-    let report = view
-        .reports
-        .iter()
-        .find(|report| report.cronjob.name == name)
-        .ok_or_else(|| not_found(&name, &view.reports, &objects))?;
-    if let Some(api) = &input.api {
-        objects = fetch_evidence(api, &name).await;
-    }
-    let evidence = Evidence::new(objects.into_iter().filter(|object| object.metadata().namespace == name.namespace));
+    let report = view.reports.iter().find(|report| report.cronjob.name == name);
+    let report = report.ok_or_else(|| not_found(&name, &view.reports, &objects))?;
     let now = view.health.now.unwrap_or_default();
-    print(report, &Explanation::new(report, &evidence, now), now, out)?;
-    if with_logs {
-        let container = report.notes.failure.as_ref().and_then(|failure| evidence.failed_container(failure.run));
-        match (&input.api, container) {
-            (None, _) => writeln!(out, "\nLogs need a cluster, not files.")?,
-            (_, None) => writeln!(out, "\nNo logs: no failed run has a Pod left.")?,
-            (Some(api), Some(container)) => print_logs(api, &name, &container, out).await?,
-        }
-    }
-    Ok(())
+    let evidence = match &input.api {
+        Some(api) => fetch_evidence(api, &input.converter, &name, now).await,
+        None => input.converter.evidence(objects.iter().filter(|it| it.metadata().namespace == name.namespace), now),
+    };
+    let options = Options { logs_url: logs_url.as_ref(), kubectl_flags: &kubectl_flags };
+    let logs = match (&input.api, explain::failed_pod(report, &evidence, now)) {
+        _ if !with_logs => None,
+        (None, _) => Some(Logs::Absent { error: "Logs need a cluster, not files.".into() }),
+        (_, None) => Some(Logs::Absent { error: "No logs: no failed run has a Pod left.".into() }),
+        (Some(api), Some(pod)) => Some(fetch_logs(api, &name, &pod).await),
+    };
+    Ok(print(&Explanation::new(report, &evidence, &options, now), logs.as_ref(), format, out)?)
+}
+
+/// What aims kubectl at the cluster that these flags name.
+pub fn kubectl_flags(flags: &Common) -> Vec<String> {
+    let kubeconfig = flags.kubeconfig.iter().map(|path| ["--kubeconfig".into(), path.display().to_string()]);
+    kubeconfig.chain(flags.context.iter().map(|context| ["--context".into(), context.clone()])).flatten().collect()
 }
 
 async fn qualify(flags: &Common, target: &str) -> Result<Name> {
@@ -86,62 +98,76 @@ fn not_found(wanted: &Name, reports: &[Arc<Report>], objects: &[Object]) -> anyh
     anyhow!("no CronJob {wanted} was found, or it is ignored; {hint}")
 }
 
-async fn fetch_evidence(api: &Api, name: &Name) -> Vec<Object> {
+async fn fetch_evidence(api: &Api, converter: &Converter, name: &Name, now: Time) -> Evidence {
     let _progress = Progress::start("Reading Pods and Events");
     let namespace = Some(name.namespace.to_string());
     let fetch = async |query: Query| {
-        query
-            .fetch(api)
-            .await
-            .inspect_err(|error| warn!("{} are left out: {error}", query.resource))
-            .unwrap_or_default()
+        query.fetch(api).await.inspect_err(|error| warn!("{} are left out: {error}", query.resource)).ok()
     };
     let (pods, events) =
         tokio::join!(fetch(Query::job_pods(namespace.clone())), fetch(Query::new(Resource::Events, namespace)));
-    pods.into_iter().chain(events).collect()
+    Evidence { has_every_pod: pods.is_some(), ..converter.evidence(pods.iter().chain(&events).flatten(), now) }
 }
 
-fn print(report: &Report, explanation: &Explanation, now: Time, out: &mut impl Write) -> io::Result<()> {
-    let mut lines = vec![format!("{}: {}", report.cronjob.name, report.verdict()), String::new()];
-    for cause in &explanation.causes {
-        lines.push(cause.summary.clone());
-        lines.extend(cause.evidence.iter().map(|line| format!("  - {line}")));
-        lines.push(format!("  Fix: {}", cause.fix));
-        lines.extend(cause.command.iter().map(|command| format!("  Run: {command}")));
-        lines.push(String::new());
+async fn fetch_logs(api: &Api, name: &Name, failed: &FailedPod) -> Logs {
+    let (pod, container) = (failed.name.to_string(), failed.container.to_string());
+    let previous = failed.previous.to_string();
+    let parameters =
+        [("container", &*container), ("tailLines", LOG_LINES), ("limitBytes", LOG_BYTES), ("previous", &previous)];
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish();
+    match api.get_bytes(&format!("/api/v1/namespaces/{}/pods/{pod}/log?{query}", name.namespace)).await {
+        Ok(bytes) => {
+            Logs::Read { pod, container, lines: String::from_utf8_lossy(&bytes).lines().map(Into::into).collect() }
+        }
+        Err(error) => Logs::Absent { error: format!("Cannot read the logs of {pod}, container {container}: {error}") },
     }
+}
+
+pub fn print(explanation: &Explanation, logs: Option<&Logs>, format: Format, out: &mut impl Write) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Output<'a> {
+        #[serde(flatten)]
+        explanation: &'a Explanation,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        logs: Option<&'a Logs>,
+    }
+    if format == Format::Json {
+        return write_json(out, &Output { explanation, logs });
+    }
+    let mut lines =
+        vec![format!("{}/{}: {}", explanation.namespace, explanation.cronjob, explanation.verdict), String::new()];
+    lines.extend(explanation.diagnoses.iter().flat_map(diagnosis_lines));
     let mut section = |label: &str, texts: Vec<String>| {
         let labels = std::iter::once(label).chain(std::iter::repeat(""));
         lines.extend(labels.zip(texts).map(|(label, text)| format!("{label:LABEL_WIDTH$}{text}")));
     };
-    explanation.facts.iter().for_each(|(label, text)| section(label, vec![text.clone()]));
-    section("Runbook", report.cronjob.settings.runbook_url.iter().map(ToString::to_string).collect());
-    let recent = report.recent().into_iter().rev().take(SLOTS_SHOWN);
-    section("Recent slots", recent.map(|entry| format!("{}  {}", utc(entry.time), describe_entry(&entry))).collect());
-    section("Next slots", explanation.next_slots.iter().map(|&slot| utc_and_relative(slot, now)).collect());
+    explanation.facts.iter().for_each(|fact| section(&fact.label, vec![fact.text.clone()]));
+    section("Recent slots", explanation.recent.iter().map(|run| run.text.clone()).collect());
+    section("Next slots", explanation.next_slots.iter().map(|slot| slot.text.clone()).collect());
     let risks = explanation
         .findings
         .iter()
-        .flat_map(|finding| [format!("{}: {}", finding.id, finding.reason), format!("  {}", finding.fix)]);
+        .flat_map(|risk| [format!("{}: {}", risk.id, risk.reason), format!("  {}", risk.fix)]);
     section("Risks", risks.collect());
+    match logs {
+        Some(Logs::Read { pod, container, lines: logged }) => {
+            lines.extend([String::new(), format!("Last lines of {pod}, container {container}:")]);
+            lines.extend(logged.iter().map(|line| format!("  {line}")));
+        }
+        Some(Logs::Absent { error }) => lines.extend([String::new(), error.clone()]),
+        None => {}
+    }
     lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))
 }
 
-async fn print_logs(api: &Api, name: &Name, failed: &FailedContainer<'_>, out: &mut impl Write) -> io::Result<()> {
-    let FailedContainer { pod, container, previous } = failed;
-    let parameters = [
-        ("container", *container),
-        ("tailLines", LOG_LINES),
-        ("limitBytes", LOG_BYTES),
-        ("previous", &previous.to_string()),
-    ];
-    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish();
-    let source = printable(&format!("{pod}, container {container}"));
-    match api.get_bytes(&format!("/api/v1/namespaces/{}/pods/{pod}/log?{query}", name.namespace)).await {
-        Ok(logs) => {
-            writeln!(out, "\nLast lines of {source}:")?;
-            String::from_utf8_lossy(&logs).lines().try_for_each(|line| writeln!(out, "  {}", printable(line)))
-        }
-        Err(error) => writeln!(out, "\nCannot read the logs of {source}: {error}"),
+fn diagnosis_lines(diagnosis: &Diagnosis) -> Vec<String> {
+    let mut lines = vec![diagnosis.summary.clone()];
+    lines.extend(diagnosis.evidence.iter().map(|line| format!("  - {line}")));
+    lines.extend(diagnosis.logs_url.iter().map(|url| format!("  Logs: {url}")));
+    lines.push(format!("  Fix: {}", diagnosis.fix));
+    for command in &diagnosis.commands {
+        lines.extend([format!("  # {}", command.purpose), format!("  Run: {}", command.line)]);
     }
+    lines.push(String::new());
+    lines
 }

@@ -99,7 +99,7 @@ async fn run(command: Command, common: Common) -> Result<ExitCode> {
             metrics::scrape(&input.monitor, &input.converter, false).try_for_each(|chunk| out.write_all(&chunk))?;
         }
         Command::Status(options) => return status::run(common, &options, out).await,
-        Command::Explain { cronjob, logs } => explain::run(common, &cronjob, logs, out).await?,
+        Command::Explain { cronjob, logs, output } => explain::run(common, &cronjob, logs, output, out).await?,
         Command::Runs(options) => runs::run(common, options, out).await?,
         Command::Report(options) => report::run(common, options, out).await?,
         Command::Schedule(options) => schedule::run(common, options, out).await?,

@@ -3,6 +3,7 @@
 pub mod cluster;
 mod config;
 mod convert;
+mod evidence;
 pub mod files;
 pub mod wire;
 

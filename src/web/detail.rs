@@ -3,18 +3,19 @@
 use maud::{Markup, html};
 
 use super::layout::{mark, outcome_name, page, verdict};
-use crate::explain::{Evidence, Explanation, describe_entry};
+use crate::explain::{Evidence, Explanation, Options, describe_entry};
 use crate::history::{Entry, RECENT_LENGTH};
 use crate::monitor::Health;
 use crate::report::Report;
-use crate::time::{brief, utc, utc_and_relative};
+use crate::time::{brief, utc};
 
 const BAR_PITCH: usize = 20;
 const CHART_HEIGHT: u64 = 80;
 
 pub(super) fn render(report: &Report, health: &Health) -> String {
     let now = health.now.unwrap_or_default();
-    let Explanation { causes, facts, next_slots, findings } = Explanation::new(report, &Evidence::default(), now);
+    let Explanation { diagnoses: causes, facts, next_slots, findings, .. } =
+        Explanation::new(report, &Evidence::default(), &Options::default(), now);
     let (name, entries) = (report.cronjob.name.to_string(), report.recent());
     let content = html! {
         h1 { (name) }
@@ -27,13 +28,13 @@ pub(super) fn render(report: &Report, health: &Health) -> String {
                 p { strong { (cause.summary) } }
                 @for line in &cause.evidence { p { (line) } }
                 p { (cause.fix) }
-                @if let Some(command) = &cause.command { pre { code { (command) } } }
+                @for command in &cause.commands { pre { code { (command.line) } } }
             }
         }
         @if !causes.is_empty() { p.muted { "For Events, messages and exit codes, run " code { "cronjob-exporter explain" } "." } }
         dl {
-            @for (label, text) in &facts { dt { (label) } dd { (text) } }
-            @if !next_slots.is_empty() { dt { "Next slots" } dd { @for &slot in &next_slots { div { (utc_and_relative(slot, now)) } } } }
+            @for fact in &facts { dt { (fact.label) } dd { (fact.text) } }
+            @if !next_slots.is_empty() { dt { "Next slots" } dd { @for slot in &next_slots { div { (slot.text) } } } }
         }
         @if !findings.is_empty() {
             h2 { "Risks" }

@@ -9,9 +9,9 @@ fn explain(target: &str) -> String {
 #[test]
 fn a_failure_comes_with_its_exit_code_limits_and_slots() {
     let parts = [
-        "billing/invoices: failing (BackoffLimitExceeded)",
+        "billing/invoices: failing (BackoffLimitExceeded: OOMKilled, exit 137)",
         "container main exited with code 137, OOMKilled",
-        "Run: kubectl -n billing logs job/invoices-29995560",
+        "Run: kubectl -n billing logs invoices-29995560-x7k2p -c main",
         "at 06:00 every day (UTC)",
         "1m, the default",
         "2027-01-12 06:00:00 UTC  failed after 4m31s",
@@ -55,7 +55,7 @@ fn slots_that_an_edit_forgave_are_named() {
     cronjob["metadata"]["managedFields"] =
         json!([{ "time": "2027-01-12T09:00:00Z", "fieldsV1": { "f:spec": { "f:schedule": {} } } }]);
     cronjob["status"] =
-        json!({ "lastScheduleTime": "2027-01-02T03:00:00Z", "lastSuccessfulTime": "2027-01-02T03:10:00Z" });
+        json!({ "lastScheduleTime": "2027-01-02T03:07:00Z", "lastSuccessfulTime": "2027-01-02T03:10:00Z" });
     let parts = ["healthy", "10 slots before the edit at 2027-01-12 09:00:00 UTC got no Job"];
     assert_has(&run(&["explain", "report"], cronjob.to_string()).out, &parts);
 }
@@ -67,13 +67,13 @@ fn a_hung_run_is_named_even_after_a_success_by_hand() {
     let mut cronjob = old_cronjob(json!({ "schedule": "0 * * * *", "concurrencyPolicy": "Forbid" }));
     cronjob["metadata"]["annotations"] = json!({ "cronjob-exporter/max-duration": "1h" });
     let objects = json!([cronjob, job("2027-01-12T03:00:00Z", json!({ "active": 1 })), by_hand]);
-    let parts = ["overdue (NoSuccess)", "Job report-03 has run for 7h30m", "forbid-hung"];
+    let parts = ["overrunning", "Job report-03 has run for 7h30m", "held back 7 slots", "delete job report-03"];
     assert_has(&run(&["explain", "report"], objects.to_string()).out, &parts);
 }
 
 #[test]
 fn an_init_container_that_crashes_is_not_waiting() {
-    let crashed = json!({ "name": "init", "lastState": { "terminated": { "finishedAt": "2027-01-12T10:29:00Z" } } });
+    let crashed = json!({ "name": "init", "lastState": { "terminated": { "exitCode": 1, "finishedAt": "2027-01-12T10:29:00Z" } } });
     let pod = json!({
         "apiVersion": "v1", "kind": "Pod", "status": { "phase": "Pending", "initContainerStatuses": [crashed] },
         "metadata": { "name": "a", "creationTimestamp": "2027-01-12T10:00:00Z", "ownerReferences": [{ "kind": "Job", "name": "report-10" }] },
@@ -83,5 +83,8 @@ fn an_init_container_that_crashes_is_not_waiting() {
         job("2027-01-12T10:00:00Z", json!({ "active": 1 })),
         pod
     ]);
-    assert_has(&run(&["explain", "report"], objects.to_string()).out, &["unable to start for 1m", "stuck in 14m"]);
+    assert_has(
+        &run(&["explain", "report"], objects.to_string()).out,
+        &["its container init exited with code 1", "waits to be restarted"],
+    );
 }

@@ -1,5 +1,6 @@
 //! The tests that need nothing but Rust.
 
+mod advice;
 mod alerting;
 mod api;
 mod cases;
@@ -11,6 +12,7 @@ mod cluster;
 mod deadlines;
 mod docs;
 mod explain;
+mod field;
 mod files;
 mod frames;
 mod gate;
