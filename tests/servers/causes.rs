@@ -136,7 +136,7 @@ fn planted_secrets_reach_no_response_log_or_checkpoint() {
     assert_eq!(texts.iter().find(|text| text.contains("s3cr3t") || text.contains(STATUS_MESSAGE)), None);
 }
 
-/// No kubelet serves logs here, so a server in front of the API server answers for it.
+/// A proxy records the requests, and answers with logs that would clear the terminal.
 #[test]
 fn explain_shows_a_failed_pods_last_lines_and_reads_one_namespace() {
     let cluster = Cluster::start();
@@ -155,7 +155,9 @@ fn explain_shows_a_failed_pods_last_lines_and_reads_one_namespace() {
         &proxy.requests().join("\n"),
         &[&format!("GET {}/log?container=main&tailLines=20", path_of("pods", pod))],
     );
-    assert!(
-        proxy.requests().iter().all(|request| request.starts_with("GET ") && request.contains("/namespaces/default/"))
-    );
+    let is_within = |request: &String| {
+        let scopes = ["/namespaces/default/", "/namespaces?fieldSelector=metadata.name%3Ddefault"];
+        request.starts_with("GET ") && scopes.iter().any(|scope| request.contains(scope))
+    };
+    assert_eq!(proxy.requests().into_iter().find(|request| !is_within(request)), None);
 }

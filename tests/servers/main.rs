@@ -1,5 +1,6 @@
 //! The tests that start real servers. `make test` installs those and runs these.
 
+mod advice;
 mod alerts;
 mod balancers;
 mod browser;
