@@ -165,6 +165,8 @@ fn site(flags: &Common) -> Site {
     Site {
         cluster_name: flags.cluster_name.as_deref().map(Into::into),
         logs_url: flags.logs_url.clone(),
+        // Not its kubeconfig, whose path means nothing on a reader's machine.
+        kubectl_flags: flags.context.iter().flat_map(|context| ["--context".into(), context.clone()]).collect(),
         history_days: flags.history_days,
         copied_labels: copied_labels.collect(),
     }

@@ -33,6 +33,8 @@ use crate::time::Time;
 pub struct Site {
     pub cluster_name: Option<CompactString>,
     pub logs_url: Option<LogsUrl>,
+    /// The `--context` in use, for the commands that the page prints.
+    pub kubectl_flags: Vec<String>,
     pub history_days: u16,
     /// The key of each copied label, and its Prometheus name.
     pub copied_labels: Vec<(CompactString, CompactString)>,
@@ -40,7 +42,13 @@ pub struct Site {
 
 impl Default for Site {
     fn default() -> Self {
-        Self { cluster_name: None, logs_url: None, history_days: DEFAULT_DAYS, copied_labels: Vec::new() }
+        Self {
+            cluster_name: None,
+            logs_url: None,
+            kubectl_flags: Vec::new(),
+            history_days: DEFAULT_DAYS,
+            copied_labels: Vec::new(),
+        }
     }
 }
 
