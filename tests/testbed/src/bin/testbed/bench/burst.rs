@@ -15,42 +15,43 @@ use testbed::unix_now;
 use testbed::wait::pause_seconds;
 
 use super::contender::{Contender, Running, inflate};
-use super::{heading, median, millis, row};
+use super::{Table, median, millis};
 
-const RUNS: usize = 5000;
+const KEPT_JOBS: usize = 4;
 /// Every so many runs of a second burst are timed until they show.
 const TIMED_EVERY: usize = 25;
 
-pub fn run(plane: &ControlPlane, fleet: &Fleet, contenders: &[Contender]) {
-    let (api, runs) = (&plane.api, RUNS.min(fleet.cronjobs / 2));
+pub fn run(plane: &ControlPlane, fleet: &Fleet, contenders: &[Contender]) -> Table {
+    let (api, runs) = (&plane.api, fleet.cronjobs / 2);
     let all: Vec<Running> =
         contenders.iter().map(|contender| contender.start(&plane.admin_kubeconfig(), fleet)).collect();
-    pause_seconds(20);
+    // For the work of the start to be over, the first save and the garbage collection among it.
+    pause_seconds(10);
     let identities = |running: &Running| -> HashSet<String> {
         let scrape = inflate(&running.scrape());
         scrape
             .series()
-            .filter(|line| !line.starts_with("cronjob_problem"))
+            // With no controllers, slots are missed meanwhile.
+            .filter(|line| !line.starts_with("cronjob_problem") && !line.starts_with("cronjob_alert"))
             .map(|line| line.rsplit_once(' ').unwrap().0.into())
             .collect()
     };
     let before: Vec<_> = all.iter().map(|running| (identities(running), running.process.cpu_time())).collect();
     let start = Instant::now();
-    in_parallel(runs, |index| play_run(api, &fleet.cronjob(index), |_| ()));
+    in_parallel(runs, |index| play_run(api, &fleet.cronjob(index), unix_now() - RUN_SECONDS, |_| ()));
     pause_seconds(2);
     let cpu: Vec<f64> =
         all.iter().zip(&before).map(|(running, (_, cpu))| millis(running.process.cpu_time() - *cpu)).collect();
-    let names: Vec<&str> = [""].into_iter().chain(contenders.iter().map(|contender| contender.name())).collect();
-    heading(&format!("A burst of {runs} runs in {} s", start.elapsed().as_secs()), &names);
-    row("CPU, ms", cpu.iter().map(|cpu| format!("{cpu:.0}")));
+    let mut table = Table::comparing(&format!("A burst of {runs} runs in {} s", start.elapsed().as_secs()), contenders);
+    table.compare("CPU, ms", cpu, "5×");
     let new_series = all.iter().zip(&before).map(|(running, (old, _))| identities(running).difference(old).count());
-    row("New series per run", new_series.map(|count| format!("{:.2}", count as f64 / runs as f64)));
-    row("Peak memory, MiB", all.iter().map(|running| format!("{:.1}", running.process.mebibytes("VmHWM"))));
+    table.compare("New series for each 100 runs", new_series.map(|count| 100.0 * count as f64 / runs as f64), "none");
+    table.compare("Peak memory, MiB", all.iter().map(|running| running.process.mebibytes("VmHWM")), "40 MiB");
 
     let delays = Mutex::new(Vec::new());
-    in_parallel(runs / 5, |index| {
+    in_parallel(runs / 10, |index| {
         let cronjob = fleet.cronjob(runs + index);
-        play_run(api, &cronjob, |ended| {
+        play_run(api, &cronjob, unix_now() - RUN_SECONDS, |ended| {
             let start = Instant::now();
             let shows = |scrape: Scrape| {
                 scrape.of(text(&cronjob, "/metadata/name"), "last_success_timestamp_seconds") >= Some(ended as f64)
@@ -65,17 +66,18 @@ pub fn run(plane: &ControlPlane, fleet: &Fleet, contenders: &[Contender]) {
     });
     let delays = delays.into_inner().unwrap();
     let slowest = delays.iter().copied().fold(0.0, f64::max);
-    println!(
-        "\nA completion shows in a scrape after {:.0} ms (median), {slowest:.0} ms (slowest of {}).",
+    table.note(&format!(
+        "A completion shows in a scrape after {:.0} ms (median), {slowest:.0} ms (slowest of {}).",
         median(delays.clone()),
         delays.len()
-    );
+    ));
+    table
 }
 
 /// `completed` is called with the run's end, right after its Job says so.
-fn play_run(api: &Api, manifest: &Value, completed: impl Fn(i64)) {
+pub fn play_run(api: &Api, manifest: &Value, slot: i64, completed: impl Fn(i64)) {
     let cronjob = api.send("GET", &path_of("cronjobs", manifest), &Value::Null);
-    let (namespace, slot) = (text(&cronjob, "/metadata/namespace"), unix_now() - RUN_SECONDS);
+    let namespace = text(&cronjob, "/metadata/namespace");
     let job = api.create("jobs", &job(&cronjob, slot));
     let reference = json!({ "name": job["metadata"]["name"], "uid": job["metadata"]["uid"] });
     set_status(
@@ -102,6 +104,9 @@ fn play_run(api: &Api, manifest: &Value, completed: impl Fn(i64)) {
     // The history limit removes the oldest success.
     let selector =
         format!("?resourceVersion=0&labelSelector=app.kubernetes.io/instance={}", text(&cronjob, "/metadata/name"));
-    api.delete(&path_of("jobs", &api.items(&(collection("jobs", namespace) + &selector))[1]));
+    let jobs = api.items(&(collection("jobs", namespace) + &selector));
+    if jobs.len() >= KEPT_JOBS {
+        api.delete(&path_of("jobs", &jobs[1]));
+    }
     api.delete(&path_of("pods", &pod));
 }

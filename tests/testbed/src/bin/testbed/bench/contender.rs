@@ -9,10 +9,10 @@ use testbed::fleet::Fleet;
 use testbed::http::get;
 use testbed::process::{Process, free_port};
 use testbed::scrape::Scrape;
-use testbed::wait::pause;
+use testbed::wait::{pause, wait_until};
 
-/// What the chart passes by default.
-const CHART_ARGUMENTS: [&str; 3] = ["serve", "--state-configmap=default/cronjob-exporter-state", "--log-level=debug"];
+/// The name of the checkpoint's ConfigMaps, in the default namespace.
+pub const STATE: &str = "cronjob-exporter-state";
 const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy)]
@@ -37,10 +37,11 @@ impl Contender<'_> {
     }
 
     pub fn start(self, kubeconfig: &Path, fleet: &Fleet) -> Running {
-        self.start_with(&CHART_ARGUMENTS, kubeconfig, fleet)
+        self.start_with(&chart_arguments(STATE), kubeconfig, fleet)
     }
 
-    pub fn start_with(self, arguments: &[&str], kubeconfig: &Path, fleet: &Fleet) -> Running {
+    pub fn start_with(self, arguments: &[String], kubeconfig: &Path, fleet: &Fleet) -> Running {
+        let arguments: &Vec<&str> = &arguments.iter().map(String::as_str).collect();
         let port = free_port();
         let (mut command, expected) = match self {
             Self::Ours(binary) => {
@@ -77,10 +78,28 @@ impl Running {
         get(&self.url("/metrics"), &[("accept-encoding", "gzip")]).map(|(_, body)| body)
     }
 
+    /// Of this exporter's checkpoint.
+    pub fn wait_for_a_save(&self) {
+        wait_until("a save of the checkpoint", 180, || self.process.log().contains("saved the checkpoint"));
+    }
+
     /// Compressed, as it arrives.
     pub fn scrape(&self) -> Vec<u8> {
         self.try_scrape().expect("a scrape")
     }
+}
+
+/// All that the chart can turn on but TLS and authentication, and the debug log, which tells when it has saved.
+pub fn chart_arguments(state: &str) -> Vec<String> {
+    let fixed = [
+        "serve",
+        "--copy-labels=team",
+        "--cluster-name=bench",
+        "--external-url=https://cronjobs.example",
+        "--logs-url=https://logs.example/{namespace}/{job}?from={from}&to={to}",
+        "--log-level=debug",
+    ];
+    fixed.into_iter().map(Into::into).chain([format!("--state-configmap=default/{state}")]).collect()
 }
 
 pub fn inflate(body: &[u8]) -> Scrape {

@@ -8,53 +8,45 @@ use std::process::{Command, Stdio};
 use testbed::api::text;
 use testbed::fleet::Fleet;
 
-use super::{heading, median_millis, row};
+use super::{Table, median_millis};
 
-pub fn run(binary: &Path) {
+const COMMANDS: [&str; 7] = ["status", "metrics", "check", "explain", "runs", "report", "schedule"];
+/// A command is timed three times on a smaller file, and once on a larger one.
+const SMALL_BYTES: u64 = 1 << 20;
+
+pub fn run(binary: &Path, cronjobs: usize) -> Table {
     let folder = tempfile::tempdir().unwrap();
-    let medium = Fleet { seed: 7, ..Fleet::of(2000) };
+    let medium = Fleet { seed: 7, ..Fleet::of(cronjobs / 10) };
     let inputs = [
-        ("10 CronJobs", "yaml", Fleet::of(10)),
-        ("2,000 CronJobs", "yaml", medium.clone()),
-        ("2,000 CronJobs", "json", medium.clone()),
+        ("", "yaml", Fleet::of(10)),
+        ("", "yaml", Fleet { cronjobs: cronjobs / 25, ..medium.clone() }),
+        ("", "json", medium.clone()),
         (
-            "2,000, every minute, in many zones",
+            ", every minute, in many zones",
             "json",
             Fleet { seed: 8, every_minute: true, many_zones: true, ..medium.clone() },
         ),
-        (
-            "2,000, long names, 1,000 namespaces",
-            "json",
-            Fleet { seed: 9, long_names: true, namespaces: 1000, ..medium },
-        ),
-        ("1 CronJob with 10,000 Jobs", "json", Fleet { jobs_each: 10_000, every_minute: true, ..Fleet::of(1) }),
-        ("16,000 CronJobs", "json", Fleet { seed: 10, ..Fleet::of(16_000) }),
+        (", long names, a namespace each", "json", Fleet { seed: 9, long_names: true, namespaces: cronjobs, ..medium }),
+        ("", "json", Fleet { jobs_each: cronjobs / 2, every_minute: true, ..Fleet::of(1) }),
+        ("", "json", Fleet { seed: 10, ..Fleet::of(cronjobs) }),
     ];
-    heading("Commands on files, ms", &["Input", "MB", "`status`", "`metrics`", "`check`", "`explain`"]);
-    for (label, format, fleet) in inputs {
+    let mut table = Table::new("Commands on files, ms", &[&["Input", "MB"][..], &COMMANDS].concat());
+    for (shape, format, fleet) in inputs {
         let path = folder.path().join(format!("input.{format}"));
         write(&fleet, format, &path).unwrap();
-        let first = fleet.cronjob(0);
+        let (first, bytes) = (fleet.cronjob(0), path.metadata().unwrap().len());
         let target = format!("{}/{}", text(&first, "/metadata/namespace"), text(&first, "/metadata/name"));
-        let times = [&["status"][..], &["metrics"], &["check"], &["explain", &target]].map(|words| {
-            let run = || {
-                assert!(
-                    Command::new(binary)
-                        .args(words)
-                        .arg("-f")
-                        .arg(&path)
-                        .stdout(Stdio::null())
-                        .status()
-                        .unwrap()
-                        .code()
-                        < Some(2)
-                )
-            };
-            format!("{:.0}", median_millis(3, run))
+        let times = COMMANDS.map(|name| {
+            let mut command = Command::new(binary);
+            command.arg(name).args((name == "explain").then_some(&target)).arg("-f").arg(&path).stdout(Stdio::null());
+            let run = || assert!(command.output().unwrap().status.code() < Some(2), "{name}");
+            format!("{:.0}", median_millis(if bytes < SMALL_BYTES { 3 } else { 1 }, run))
         });
-        let size = format!("{:.1}", path.metadata().unwrap().len() as f64 / 1e6);
-        row(&format!("{label}, {}", format.to_uppercase()), [size].into_iter().chain(times));
+        let (cronjobs, jobs) = (fleet.cronjobs, fleet.cronjobs * fleet.jobs_each);
+        let label = format!("{cronjobs} CronJobs and {jobs} Jobs{shape}, {}", format.to_uppercase());
+        table.row(&label, [format!("{:.1}", bytes as f64 / 1e6)].into_iter().chain(times));
     }
+    table
 }
 
 /// One `List`, indented as kubectl does.

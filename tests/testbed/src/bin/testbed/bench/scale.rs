@@ -6,16 +6,16 @@ use testbed::api::{ADMIN_TOKEN, collection};
 use testbed::control_plane::ControlPlane;
 use testbed::fleet::Fleet;
 use testbed::http::{Server, date_header, get, respond, write_chunk, write_head};
-use testbed::wait::{pause_seconds, wait_for};
+use testbed::wait::wait_for;
 
 use super::contender::Contender;
-use super::{heading, median, median_millis, millis, row};
+use super::{Table, median, median_millis, millis};
 
 const COPIES: u8 = 10;
 /// A `ListMeta` with `resourceVersion` 1.
 const LIST_METADATA: &[u8] = b"\x0a\x03\x12\x011";
 
-pub fn run(plane: &ControlPlane, fleet: &Fleet, binary: &Path) {
+pub fn run(plane: &ControlPlane, fleet: &Fleet, binary: &Path) -> Table {
     let [cronjobs, jobs] = ["cronjobs", "jobs"].map(|resource| real_items(plane, resource));
     let figures = [1, COPIES].map(|copies| {
         let server =
@@ -23,31 +23,25 @@ pub fn run(plane: &ControlPlane, fleet: &Fleet, binary: &Path) {
         let (kubeconfig, fleet) =
             (plane.admin_kubeconfig_for(&server.url()), Fleet::of(fleet.cronjobs * usize::from(copies)));
         let state = format!("--state-file={}", plane.file(&format!("state-{copies}")).display());
-        let start = || Contender::Ours(binary).start_with(&[&state], &kubeconfig, &fleet);
-        let startup = median((0..3).map(|_| millis(start().startup)));
+        let arguments = [state, "--copy-labels=team".into(), "--log-level=debug".into()];
+        let start = || Contender::Ours(binary).start_with(&arguments, &kubeconfig, &fleet);
+        let earlier_starts = [(); 2].map(|()| millis(start().startup));
         let running = start();
-        pause_seconds(20);
-        let page = median_millis(9, || get(&running.url("/"), &[]));
+        running.wait_for_a_save();
         [
-            startup,
+            median(earlier_starts.into_iter().chain([millis(running.startup)])),
             median_millis(15, || running.scrape()),
-            page,
+            median_millis(15, || get(&running.url("/"), &[])),
             running.process.mebibytes("VmHWM"),
-            running.process.mebibytes("VmRSS"),
         ]
     });
     let sizes = [1, COPIES].map(|copies| format!("{} CronJobs", fleet.cronjobs * usize::from(copies)));
-    heading("Replayed lists", &["", &sizes[0], &sizes[1], "Ratio"]);
-    let labels = [
-        "Start to a complete scrape, ms",
-        "A gzip scrape, ms",
-        "The status page, ms",
-        "Peak memory, MiB",
-        "Settled memory, MiB",
-    ];
+    let mut table = Table::new("Replayed lists", &["", &sizes[0], &sizes[1], "Ratio (target 11)"]);
+    let labels = ["Start to a complete scrape, ms", "A gzip scrape, ms", "The status page, ms", "Peak memory, MiB"];
     for ((label, small), large) in labels.iter().zip(figures[0]).zip(figures[1]) {
-        row(label, [small, large, large / small].map(|figure| format!("{figure:.1}")));
+        table.row(label, [small, large, large / small].map(|figure| format!("{figure:.1}")));
     }
+    table
 }
 
 /// The encoded items of a real list.

@@ -1,5 +1,6 @@
-//! Starting, scraping and sitting still.
+//! Starting and scraping.
 
+use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::Arc;
@@ -10,72 +11,84 @@ use serde_json::json;
 use testbed::control_plane::ControlPlane;
 use testbed::fleet::{Fleet, in_parallel};
 use testbed::http::Server;
+use testbed::scrape::Scrape;
 use testbed::wait::pause_seconds;
 
 use super::contender::{Contender, inflate};
-use super::{heading, median, median_millis, millis, row};
+use super::{Table, median, median_millis, millis};
 
-const STARTS: usize = 5;
+const STARTS: usize = 3;
 const SCRAPES: usize = 15;
-/// Long enough for a checkpoint to be saved, and for Go's collector to have run.
-const SETTLE_SECONDS: u64 = 150;
-const UNRELATED_PODS: usize = 20_000;
+const UNRELATED_PODS_FOR_EACH_CRONJOB: usize = 2;
 const MIB: f64 = (1 << 20) as f64;
 
-const FIGURES: [&str; 7] = [
-    "Peak memory, MiB",
-    "Settled memory, MiB",
-    "A gzip scrape, ms",
-    "Start to a complete scrape, ms",
-    "Series",
-    "Bytes from the API server to start, MiB",
-    "API server and etcd CPU to start, ms",
-];
+struct Start {
+    millis: f64,
+    server_cpu_millis: f64,
+    peak: f64,
+}
 
-pub fn compare(plane: &ControlPlane, fleet: &Fleet, contenders: &[Contender]) {
+pub fn compare(plane: &ControlPlane, fleet: &Fleet, contenders: &[Contender]) -> Table {
     let kubeconfig = plane.admin_kubeconfig();
     let settled: Vec<_> = contenders.iter().map(|contender| contender.start(&kubeconfig, fleet)).collect();
-    for _ in 0..SETTLE_SECONDS / 30 {
-        pause_seconds(30);
-        settled.iter().for_each(|running| drop(running.scrape()));
-    }
-    let saves: Vec<String> =
-        settled[0].process.log().lines().filter(|line| line.contains("saved the checkpoint")).map(Into::into).collect();
-    let mut columns: Vec<Vec<f64>> = Vec::new();
-    for running in settled {
-        let resident = running.process.mebibytes("VmRSS");
-        let scrape = median_millis(SCRAPES, || running.scrape());
-        let series = inflate(&running.scrape()).series().count() as f64;
-        columns.push(vec![running.process.mebibytes("VmHWM"), resident, scrape, 0.0, series]);
-    }
+    settled[0].wait_for_a_save();
+    let scrapes: Vec<f64> = settled.iter().map(|running| median_millis(SCRAPES, || running.scrape())).collect();
+    let texts: Vec<Scrape> = settled.iter().map(|running| inflate(&running.scrape())).collect();
+    let peaks: Vec<f64> = settled.into_iter().map(|running| running.process.mebibytes("VmHWM")).collect();
+
     let server_cpu =
         || [&plane.api_server, &plane.etcd].iter().map(|server| server.as_ref().unwrap().cpu_time()).sum::<Duration>();
-    let mut starts = vec![Vec::new(); contenders.len()];
-    // Taking turns, so that neither gets the quieter minute.
+    let mut starts: Vec<Vec<Start>> = contenders.iter().map(|_| Vec::new()).collect();
+    // Taking turns, so that neither gets the quieter minute. From now on there is a checkpoint to load.
     for (index, contender) in contenders.iter().enumerate().cycle().take(STARTS * contenders.len()) {
-        pause_seconds(3);
+        // For the API server to collect the garbage of the last start.
+        pause_seconds(2);
         let before = server_cpu();
         let running = contender.start(&kubeconfig, fleet);
-        starts[index].push((
-            millis(running.startup),
-            millis(server_cpu() - before),
-            running.process.mebibytes("VmHWM"),
-        ));
+        starts[index].push(Start {
+            millis: millis(running.startup),
+            server_cpu_millis: millis(server_cpu() - before),
+            peak: running.process.mebibytes("VmHWM"),
+        });
     }
-    for ((column, starts), contender) in columns.iter_mut().zip(&starts).zip(contenders) {
-        column[0] = column[0].max(median(starts.iter().map(|start| start.2)));
-        column[3] = median(starts.iter().map(|start| start.0));
-        column.extend([bytes_to_start(plane, fleet, *contender) / MIB, median(starts.iter().map(|start| start.1))]);
-    }
-    let names: Vec<&str> = [""].into_iter().chain(contenders.iter().map(|contender| contender.name())).collect();
-    heading(&format!("{} CronJobs and {} Jobs", fleet.cronjobs, fleet.cronjobs * fleet.jobs_each), &names);
-    for (index, figure) in FIGURES.iter().enumerate() {
-        row(figure, columns.iter().map(|column| format!("{:.1}", column[index])));
-    }
-    println!(
-        "\nFirst checkpoint: {}",
-        saves.first().and_then(|line| line.split("checkpoint ").nth(1)).unwrap_or("unchanged")
+    let of_starts = |figure: fn(&Start) -> f64| starts.iter().map(move |starts| median(starts.iter().map(figure)));
+
+    let title = format!("{} CronJobs and {} Jobs", fleet.cronjobs, fleet.cronjobs * fleet.jobs_each);
+    let mut table = Table::comparing(&title, contenders);
+    table.compare("Peak memory, MiB", of_starts(|start| start.peak).zip(peaks).map(|(a, b)| a.max(b)), "40 MiB");
+    table.compare(&format!("A gzip scrape, median of {SCRAPES}, ms"), scrapes, "25×");
+    table.compare(
+        &format!("Start to a complete scrape, median of {STARTS}, ms"),
+        of_starts(|start| start.millis),
+        "3×",
     );
+    table.compare("Series", texts.iter().map(|text| text.series().count() as f64), "");
+    let bytes = contenders.iter().map(|contender| bytes_to_start(plane, fleet, *contender) / MIB);
+    table.compare("Bytes from the API server to start, MiB", bytes, "");
+    table.compare("API server and etcd CPU to start, ms", of_starts(|start| start.server_cpu_millis), "");
+    let [most, most_under_forbid] = most_series_when_healthy(&texts[0]);
+    table.note(&format!(
+        "A healthy CronJob has at most {most} series (target 18), and {most_under_forbid} under Forbid (target 20)."
+    ));
+    table
+}
+
+/// Without `Forbid`, and with it.
+fn most_series_when_healthy(scrape: &Scrape) -> [usize; 2] {
+    let mut series: HashMap<&str, Vec<&str>> = HashMap::new();
+    for line in scrape.series() {
+        // The names of the fleet's CronJobs differ, even between namespaces.
+        if let Some((_, rest)) = line.split_once(",cronjob=\"") {
+            series.entry(rest.split('"').next().unwrap()).or_default().push(line);
+        }
+    }
+    let is_healthy = |line: &&str| line.starts_with("cronjob_healthy{") && line.ends_with(" 1");
+    let mut most = [0; 2];
+    for lines in series.values().filter(|lines| lines.iter().any(is_healthy)) {
+        let forbids = usize::from(lines.iter().any(|line| line.contains("\"Forbid\"")));
+        most[forbids] = most[forbids].max(lines.len());
+    }
+    most
 }
 
 /// Counted by a relay that passes TLS through.
@@ -100,27 +113,11 @@ fn bytes_to_start(plane: &ControlPlane, fleet: &Fleet, contender: Contender) -> 
     received.load(Ordering::Relaxed) as f64
 }
 
-pub fn idle(ours: Contender) {
-    const SECONDS: u64 = 60;
-    let (plane, fleet) = (ControlPlane::without_controllers(None), Fleet::of(100));
-    fleet.load(&plane.api);
-    let running = ours.start(&plane.admin_kubeconfig(), &fleet);
-    pause_seconds(20);
-    let before = running.process.cpu_time();
-    for _ in 0..2 {
-        pause_seconds(SECONDS / 2);
-        running.scrape();
-    }
-    let share = (running.process.cpu_time() - before).as_secs_f64() / SECONDS as f64;
-    heading("100 CronJobs, scraped every 30 s", &["", ours.name()]);
-    row("Memory, MiB", [format!("{:.1}", running.process.mebibytes("VmRSS"))]);
-    row("CPU, % of a core", [format!("{:.3}", 100.0 * share)]);
-}
-
-pub fn with_unrelated_pods(plane: &ControlPlane, fleet: &Fleet, ours: Contender) {
+pub fn with_unrelated_pods(plane: &ControlPlane, fleet: &Fleet, ours: Contender) -> Table {
+    let pods = UNRELATED_PODS_FOR_EACH_CRONJOB * fleet.cronjobs;
     let peak = || median((0..3).map(|_| ours.start(&plane.admin_kubeconfig(), fleet).process.mebibytes("VmHWM")));
     let before = peak();
-    in_parallel(UNRELATED_PODS, |index| {
+    in_parallel(pods, |index| {
         // Half belong to Jobs that no CronJob owns, which the server cannot filter out.
         let job = format!("batch-{index}");
         let owners = json!([{ "apiVersion": "batch/v1", "kind": "Job", "name": job, "uid": job }]);
@@ -135,7 +132,8 @@ pub fn with_unrelated_pods(plane: &ControlPlane, fleet: &Fleet, ours: Contender)
     });
     // A new Pod is kept for a moment, in case its Job is on the way.
     pause_seconds(35);
-    heading("Peak memory at start, MiB", &["", ours.name()]);
-    row("No Pods", [format!("{before:.1}")]);
-    row(&format!("{UNRELATED_PODS} unrelated Pods"), [format!("{:.1}", peak())]);
+    let mut table = Table::new("Peak memory at start, MiB", &["", ours.name()]);
+    table.row("No Pods", [format!("{before:.1}")]);
+    table.row(&format!("{pods} unrelated Pods"), [format!("{:.1}", peak())]);
+    table
 }
