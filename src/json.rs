@@ -8,6 +8,7 @@ use compact_str::CompactString;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::explain::Explanation;
 use crate::model::Fault;
 use crate::report::{self, ActiveRun, Report};
 use crate::time::{Seconds, Time, timestamp};
@@ -16,8 +17,10 @@ use crate::views::answer::Head;
 use crate::views::join::Identity;
 use crate::views::rows::{RunRow, cronjob_id};
 
-/// The key of the list.
+/// The endpoint of the list, and its key.
 pub const CRONJOBS: &str = "cronjobs";
+/// The endpoint of explanations.
+pub const EXPLAIN: &str = "explain";
 
 #[derive(Serialize)]
 pub struct Listing {
@@ -95,6 +98,15 @@ pub struct WhatWentWrong {
     pub exit_code: Option<i32>,
     pub container: Option<CompactString>,
     pub node: Option<CompactString>,
+}
+
+/// A row of `/api/v1/explain`.
+#[derive(Serialize, Deserialize)]
+pub struct Explained {
+    pub cluster: Option<CompactString>,
+    pub cronjob_id: CompactString,
+    #[serde(flatten)]
+    pub explanation: Explanation,
 }
 
 impl CronJob {

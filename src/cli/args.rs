@@ -54,6 +54,8 @@ pub enum Command {
         /// How to print it
         #[arg(short, long, value_enum, default_value_t)]
         output: Format,
+        #[command(flatten)]
+        remote: super::remote::Remote,
     },
     /// List each slot and run that is kept, newest first
     Runs(RunsOptions),

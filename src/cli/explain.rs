@@ -9,16 +9,21 @@ use tracing::warn;
 
 use super::args::{Common, Format, object_name};
 use super::input::Input;
+use super::remote::Exporters;
+use super::table::warn_of_notices;
 use super::terminal::{Progress, printable};
 use super::write_json;
 use crate::client::Api;
 use crate::explain::{self, Diagnosis, Evidence, Explanation, Options};
+use crate::json::{self, CRONJOBS, EXPLAIN, Explained};
 use crate::model::{Name, Resource};
 use crate::report::{FailedPod, Report};
 use crate::source::Converter;
 use crate::source::cluster::Query;
 use crate::source::wire::Object;
 use crate::time::Time;
+use crate::views::answer::Head;
+use crate::views::join::{self, Identity};
 
 const LOG_LINES: &str = "20";
 const LOG_BYTES: &str = "16384";
@@ -57,6 +62,46 @@ pub async fn run(mut flags: Common, target: &str, with_logs: bool, format: Forma
     Ok(print(&Explanation::new(report, &evidence, &options, now), logs.as_ref(), format, out)?)
 }
 
+/// Prints what the exporters know, once for each cluster that has a CronJob of this name.
+pub async fn ask(
+    exporters: &Exporters,
+    flags: &Common,
+    target: &str,
+    format: Format,
+    out: &mut impl Write,
+) -> Result<()> {
+    let (namespace, name) =
+        target.split_once('/').unwrap_or((flags.namespace.first().map_or("default", String::as_str), target));
+    let name = Name::new(namespace, name);
+    let key =
+        |_: &str, row: &Explained| (Identity::new(row.cluster.as_deref(), namespace, &name.name, &row.cronjob_id), ());
+    let knowledge = |head: &Head, row: &Explained| (head.synced, row.explanation.recent.len());
+    let parts = exporters.list_in_all_namespaces(EXPLAIN, &[("cronjob", name.to_string())]).await?;
+    let (head, _, mut rows) = join::distinct(parts, key, knowledge);
+    warn_of_notices(&head);
+    if rows.is_empty() {
+        let parts =
+            exporters.list_in_all_namespaces::<json::CronJob>(CRONJOBS, &[("history", false.to_string())]).await?;
+        let known = parts.iter().flat_map(|part| &part.rows).map(|row| Name::new(&row.namespace, &row.name));
+        return Err(no_such_cronjob(&name, known));
+    }
+    for (index, row) in rows.iter_mut().enumerate() {
+        row.explanation.add_kubectl_flags(&kubectl_flags(flags));
+        if format == Format::Json {
+            write_json(out, row)?;
+            continue;
+        }
+        if index > 0 {
+            writeln!(out)?;
+        }
+        if let Some(cluster) = &row.cluster {
+            writeln!(out, "In the cluster {}:", printable(cluster))?;
+        }
+        print(&row.explanation, None, format, out)?;
+    }
+    Ok(())
+}
+
 /// What aims kubectl at the cluster that these flags name.
 pub fn kubectl_flags(flags: &Common) -> Vec<String> {
     let kubeconfig = flags.kubeconfig.iter().map(|path| ["--kubeconfig".into(), path.display().to_string()]);
@@ -80,6 +125,10 @@ fn not_found(wanted: &Name, reports: &[Arc<Report>], objects: &[Object]) -> anyh
         .iter()
         .map(|report| report.cronjob.name.clone())
         .chain(in_files.map(|found| Name::new(&found.namespace, &found.name)));
+    no_such_cronjob(wanted, names)
+}
+
+fn no_such_cronjob(wanted: &Name, names: impl Iterator<Item = Name>) -> anyhow::Error {
     let distance = |name: &Name| match strsim::osa_distance(&name.name, &wanted.name) {
         distance if name.name.contains(wanted.name.as_str()) => distance.min(1),
         distance => distance,

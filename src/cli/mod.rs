@@ -99,7 +99,13 @@ async fn run(command: Command, common: Common) -> Result<ExitCode> {
             metrics::scrape(&input.monitor, &input.converter, false).try_for_each(|chunk| out.write_all(&chunk))?;
         }
         Command::Status(options) => return status::run(common, &options, out).await,
-        Command::Explain { cronjob, logs, output } => explain::run(common, &cronjob, logs, output, out).await?,
+        Command::Explain { cronjob, logs, output, remote } => match remote.open(&common)? {
+            Some(_) if logs => {
+                anyhow::bail!("--logs needs a cluster, since an exporter never reads logs; see --logs-url")
+            }
+            Some(exporters) => explain::ask(&exporters, &common, &cronjob, output, out).await?,
+            None => explain::run(common, &cronjob, logs, output, out).await?,
+        },
         Command::Runs(options) => runs::run(common, options, out).await?,
         Command::Report(options) => report::run(common, options, out).await?,
         Command::Schedule(options) => schedule::run(common, options, out).await?,

@@ -101,9 +101,26 @@ impl Exporters {
     /// A whole list from each exporter, for each namespace of `-n`. One that fails fails all, since a part of the
     /// answer would look like the whole.
     pub async fn list<R: DeserializeOwned>(&self, name: &str, parameters: &[(&str, String)]) -> Result<Vec<Part<R>>> {
+        self.list_in(&self.namespaces, name, parameters).await
+    }
+
+    pub async fn list_in_all_namespaces<R: DeserializeOwned>(
+        &self,
+        name: &str,
+        parameters: &[(&str, String)],
+    ) -> Result<Vec<Part<R>>> {
+        self.list_in(&[], name, parameters).await
+    }
+
+    async fn list_in<R: DeserializeOwned>(
+        &self,
+        namespaces: &[String],
+        name: &str,
+        parameters: &[(&str, String)],
+    ) -> Result<Vec<Part<R>>> {
         let _progress = Progress::start("Asking the exporters");
         // An empty value is as good as none.
-        let namespaces = if self.namespaces.is_empty() { &[String::new()][..] } else { &self.namespaces };
+        let namespaces = if namespaces.is_empty() { &[String::new()][..] } else { namespaces };
         let ask = async |exporter: &Exporter| {
             let mut parts = Vec::new();
             for namespace in namespaces {

@@ -22,7 +22,7 @@ pub struct Part<R> {
     pub source: String,
     #[serde(flatten)]
     pub head: Head,
-    #[serde(alias = "runs", alias = "cronjobs")]
+    #[serde(alias = "runs", alias = "cronjobs", alias = "explanations")]
     pub rows: Vec<R>,
 }
 

@@ -65,7 +65,7 @@ pub struct Selection {
 
 impl Selection {
     /// Nothing is known of the CronJob after this.
-    fn seen_until(&self, report: &Report) -> Time {
+    pub fn seen_until(&self, report: &Report) -> Time {
         let behind = self.behind.iter().find(|(namespace, _)| *namespace == report.cronjob.name.namespace);
         behind.and_then(|&(_, seen)| seen).unwrap_or(self.now)
     }

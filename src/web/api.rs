@@ -4,10 +4,12 @@ use hyper::StatusCode;
 use hyper::header::HeaderValue;
 
 use super::filter::Filter;
-use crate::json::{self, CRONJOBS};
+use crate::explain::{self, Evidence, Explanation};
+use crate::json::{self, CRONJOBS, EXPLAIN, Explained};
 use crate::monitor::Monitor;
 use crate::report::{State, sort_worst_first};
 use crate::views::answer::{Head, Paging, Query};
+use crate::views::rows::cronjob_id;
 use crate::views::table::{self, Chunks};
 use crate::views::{ReportQuery, RunsQuery, ScheduleQuery, Selection, parameters};
 
@@ -36,6 +38,7 @@ pub enum Refusal {
 pub fn endpoint(path: &str) -> Option<Endpoint> {
     Some(match path.strip_prefix("/api/v1/")? {
         CRONJOBS => cronjobs,
+        EXPLAIN => explanations,
         RunsQuery::NAME => |monitor, query| rows(&RunsQuery::parse(query)?, monitor, query),
         ReportQuery::NAME => |monitor, query| rows(&ReportQuery::parse(query)?, monitor, query),
         ScheduleQuery::NAME => |monitor, query| rows(&ScheduleQuery::parse(query)?, monitor, query),
@@ -45,9 +48,7 @@ pub fn endpoint(path: &str) -> Option<Endpoint> {
 
 fn cronjobs(monitor: &Monitor, query: &str) -> Result<Reply, Refusal> {
     let request = Request::parse(query, CRONJOB_LIMITS)?;
-    if request.is_csv {
-        return Err(Refusal::Unusable("this list has no CSV; runs, report and schedule have".into()));
-    }
+    request.refuse_csv()?;
     let (mut selection, site) = (request.select(monitor)?, monitor.site().clone());
     if !request.wants_deleted {
         selection.reports.retain(|report| report.state() != State::Deleted);
@@ -57,6 +58,24 @@ fn cronjobs(monitor: &Monitor, query: &str) -> Result<Reply, Refusal> {
     let page = selection.reports.into_iter().skip(request.paging.offset).take(request.paging.limit);
     let describe = if request.with_history { json::CronJob::with_history } else { json::CronJob::new };
     Ok(Reply::json(table::json(&head, CRONJOBS, page.map(move |report| describe(&report, &site, selection.now)))))
+}
+
+fn explanations(monitor: &Monitor, query: &str) -> Result<Reply, Refusal> {
+    let request = Request::parse(query, CRONJOB_LIMITS)?;
+    request.refuse_csv()?;
+    let (mut selection, site) = (request.select(monitor)?, monitor.site().clone());
+    let head = Head::new(&selection, &site).paged(selection.reports.len(), request.paging);
+    let page =
+        std::mem::take(&mut selection.reports).into_iter().skip(request.paging.offset).take(request.paging.limit);
+    let explained = page.map(move |report| {
+        let options = explain::Options { logs_url: site.logs_url.as_ref(), ..explain::Options::default() };
+        Explained {
+            cluster: site.cluster_name.clone(),
+            cronjob_id: cronjob_id(&report.cronjob),
+            explanation: Explanation::new(&report, &Evidence::default(), &options, selection.seen_until(&report)),
+        }
+    });
+    Ok(Reply::json(table::json(&head, "explanations", explained)))
 }
 
 fn rows<Q: Query>(question: &Q, monitor: &Monitor, query: &str) -> Result<Reply, Refusal> {
@@ -105,6 +124,10 @@ impl Request {
         // A file has no `next_offset` to say that there is more.
         let limit = limit.unwrap_or(if is_csv { usize::MAX } else { default_limit });
         Ok(Self { paging: Paging { offset: filter.offset, limit }, filter, is_csv, with_history, wants_deleted })
+    }
+
+    fn refuse_csv(&self) -> Result<(), String> {
+        if self.is_csv { Err("this list has no CSV; runs, report and schedule have".into()) } else { Ok(()) }
     }
 
     fn select(&self, monitor: &Monitor) -> Result<Selection, Refusal> {

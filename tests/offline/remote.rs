@@ -95,6 +95,26 @@ fn clusters_add_up_and_the_replica_that_knows_more_is_believed() {
 }
 
 #[test]
+fn explain_says_what_the_exporters_remember_once_for_each_cluster() {
+    let start = |name| {
+        serve(&read("examples/cluster.yaml"), &["--cluster-name", name, "--logs-url=https://logs.example/{job}"])
+    };
+    let (eu, replica, us) = (start("eu"), start("eu"), start("us"));
+    let all = urls(&[&eu.0, &replica.0, &us.0]);
+    let text = ask("explain invoices -n billing", &all).out;
+    assert_has(
+        &text,
+        &["In the cluster eu:\nbilling/invoices: failing", "In the cluster us:", "https://logs.example/invoices-"],
+    );
+    assert_eq!(text.matches("billing/invoices: failing").count(), 2);
+    let explained = parsed(ask("explain billing/invoices -o json", &all[..2]));
+    assert_eq!(columns(&explained["problems"], &["problem", "cause"]), ["failing OOMKilled"]);
+    assert!(!ask("explain data/train", &all).out.contains("nvidia"));
+    assert_has(&ask("explain invoice", &all).errors, &["no CronJob default/invoice", "near matches: billing/invoices"]);
+    assert_has(&ask("explain data/train --logs", &all).errors, &["--logs needs a cluster"]);
+}
+
+#[test]
 fn an_exporter_that_is_out_of_date_is_named_and_its_text_stays_text() {
     let (server, _folder) = serve(&read("examples/cluster.yaml"), &[]);
     let proxy = proxy(&server, |answer| {
@@ -104,7 +124,7 @@ fn an_exporter_that_is_out_of_date_is_named_and_its_text_stays_text() {
         answer["notices"] = json!(["It is out of date.\u{1b}]0;title\u{7}"]);
     });
     let url = format!("{}/prefix/", proxy.url());
-    for command in ["status", "runs", "runs -o csv", "report", "report -o json"] {
+    for command in ["status", "explain billing/invoices", "runs", "runs -o csv", "report", "report -o json"] {
         let Output { code, out, errors } = ask(command, std::slice::from_ref(&url));
         assert_eq!(code, 0, "{errors}");
         let printed = out + &errors;
