@@ -13,7 +13,7 @@ use testbed::project_path;
 use testbed::scrape::Scrape;
 
 use crate::chart_values::{NAME, NAMESPACE, chart};
-use crate::support::binary;
+use crate::support::{assert_has, binary};
 
 fn arguments(workload: &Value) -> Vec<String> {
     let all: Vec<String> =
@@ -46,7 +46,10 @@ fn start(kubeconfig: &std::path::Path, arguments: &[String]) -> Exporter {
 #[test]
 fn an_installed_chart_keeps_its_checkpoint_through_an_upgrade_and_can_write_nothing_else() {
     let plane = ControlPlane::without_controllers(None);
-    let (kubeconfig, arguments) = install(&plane, &[]);
+    let flags = "--set=clusterName=eu,historyDays=400,runLog=false,ingress.enabled=true,ingress.hosts={jobs.example}";
+    let (kubeconfig, arguments) = install(&plane, &[flags, "--set-literal=logsUrl=https://logs.example/?q={job}"]);
+    let wanted = ["--cluster-name=eu", "--history-days=400", "--run-log=false", "--external-url=http://jobs.example"];
+    assert_has(&arguments.join(" "), &[&wanted[..], &["--logs-url=https://logs.example/?q={job}"]].concat());
     CronJob::new("invoices", "0 3 * * *", Behaviour::Succeed).create(&plane.api);
     let mut exporter = start(&kubeconfig, &arguments);
     assert!(exporter.process.terminate().success());
