@@ -360,7 +360,7 @@ groups:
         annotations:
           summary: "CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} has an unusable annotation: {{ $labels.reason }}"
           description: >-
-            The default applies in its place.
+            It is on the CronJob or its Namespace, and has no effect.
             {{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:
             kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}
           runbook_url: "{{ or $labels.runbook_url `` }}"

@@ -47,7 +47,7 @@ tests:
             exp_annotations:
               summary: "CronJob shop/invoices has an unusable annotation: cronjob-exporter/grace"
               description: >-
-                The default applies in its place. Run: kubectl -n shop describe cronjob invoices
+                It is on the CronJob or its Namespace, and has no effect. Run: kubectl -n shop describe cronjob invoices
               runbook_url: ""
 
   - name: a stalled controller is one alert from all shards, in the exporter's namespace

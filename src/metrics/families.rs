@@ -215,7 +215,7 @@ pub static FAMILIES: &[Family] = &[
     Family {
         name: "cronjob_invalid_annotation",
         labels: &["annotation"],
-        help: "1 while the annotation's value is unusable and the default applies.",
+        help: "1 while the annotation, on the CronJob or its Namespace, is unusable and has no effect.",
         series: Labelled(|report, out| {
             report.invalid_annotations().for_each(|annotation| out.labelled(&[annotation.name()], 1))
         }),

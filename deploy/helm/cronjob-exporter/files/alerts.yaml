@@ -54,7 +54,7 @@ notices:
   - name: CronJobInvalidAnnotation
     problem: invalid-annotation
     summary: "CronJob <cronjob> has an unusable annotation: {{ $labels.reason }}"
-    description: The default applies in its place.
+    description: It is on the CronJob or its Namespace, and has no effect.
   - name: CronJobPodDisrupted
     problem: pod-disrupted
     summary: CronJob <cronjob> lost a Pod
