@@ -19,7 +19,7 @@ use std::sync::Arc;
 use compact_str::CompactString;
 
 pub use self::parameters::{By, When, outcome_name, parse_outcome};
-pub use self::runs::{Run, Runs, RunsQuery};
+pub use self::runs::{Run, Runs, RunsQuery, outside_the_history};
 pub use self::slots::{BusyMinute, Load, ScheduleQuery, Slot, Slots};
 pub use self::summary::{Line, ReportQuery, Subject, Summary};
 pub use self::tally::Tally;

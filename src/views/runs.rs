@@ -107,7 +107,7 @@ enum Place {
 }
 
 /// The slot that is not settled yet, and runs that have been active for so long that later slots pushed them out.
-fn outside_the_history(report: &Report) -> impl Iterator<Item = Entry> {
+pub fn outside_the_history(report: &Report) -> impl Iterator<Item = Entry> {
     let pushed_out = report.active.iter().filter(|run| !run.failed && report.history.recent.of_run(run.uid).is_none());
     report.unsettled_slot().into_iter().chain(pushed_out.map(entry_of_active_run))
 }

@@ -11,7 +11,7 @@ use crate::report::{State, sort_worst_first};
 use crate::views::answer::{Head, Paging, Query};
 use crate::views::rows::cronjob_id;
 use crate::views::table::{self, Chunks};
-use crate::views::{ReportQuery, RunsQuery, ScheduleQuery, Selection, parameters};
+use crate::views::{ReportQuery, RunsQuery, ScheduleQuery, Selection, Site, parameters};
 
 const JSON: &str = "application/json";
 const CSV: &str = "text/csv; charset=utf-8";
@@ -47,7 +47,7 @@ pub fn endpoint(path: &str) -> Option<Endpoint> {
 }
 
 fn cronjobs(monitor: &Monitor, query: &str) -> Result<Reply, Refusal> {
-    let request = Request::parse(query, CRONJOB_LIMITS)?;
+    let request = Request::parse(query, monitor.site(), CRONJOB_LIMITS)?;
     request.refuse_csv()?;
     let (mut selection, site) = (request.select(monitor)?, monitor.site().clone());
     if !request.wants_deleted {
@@ -61,7 +61,7 @@ fn cronjobs(monitor: &Monitor, query: &str) -> Result<Reply, Refusal> {
 }
 
 fn explanations(monitor: &Monitor, query: &str) -> Result<Reply, Refusal> {
-    let request = Request::parse(query, CRONJOB_LIMITS)?;
+    let request = Request::parse(query, monitor.site(), CRONJOB_LIMITS)?;
     request.refuse_csv()?;
     let (mut selection, site) = (request.select(monitor)?, monitor.site().clone());
     let head = Head::new(&selection, &site).paged(selection.reports.len(), request.paging);
@@ -79,7 +79,7 @@ fn explanations(monitor: &Monitor, query: &str) -> Result<Reply, Refusal> {
 }
 
 fn rows<Q: Query>(question: &Q, monitor: &Monitor, query: &str) -> Result<Reply, Refusal> {
-    let request = Request::parse(query, ROW_LIMITS)?;
+    let request = Request::parse(query, monitor.site(), ROW_LIMITS)?;
     let answer = question.rows(request.select(monitor)?, monitor.site().clone(), request.paging)?;
     if !request.is_csv {
         return Ok(Reply::json(question.json(answer)));
@@ -99,7 +99,7 @@ struct Request {
 }
 
 impl Request {
-    fn parse(query: &str, (default_limit, max_limit): (usize, usize)) -> Result<Self, String> {
+    fn parse(query: &str, site: &Site, (default_limit, max_limit): (usize, usize)) -> Result<Self, String> {
         let (mut limit, mut is_csv, mut with_history, mut wants_deleted) = (None, false, true, false);
         // The page's filter has limits of its own.
         let mut for_the_filter = form_urlencoded::Serializer::new(String::new());
@@ -120,7 +120,7 @@ impl Request {
             }
             Ok(())
         })?;
-        let filter = Filter::parse(&for_the_filter.finish())?;
+        let filter = Filter::parse(&for_the_filter.finish(), site)?;
         // A file has no `next_offset` to say that there is more.
         let limit = limit.unwrap_or(if is_csv { usize::MAX } else { default_limit });
         Ok(Self { paging: Paging { offset: filter.offset, limit }, filter, is_csv, with_history, wants_deleted })

@@ -1,49 +1,83 @@
 //! Search, filters and paging, the same for the page and the JSON.
 
-use std::sync::Arc;
-
-use crate::report::{ProblemKind, Report, sort_worst_first};
+use crate::model::Name;
+use crate::report::{Report, State};
+use crate::views::Site;
 
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 500;
 
+/// Each part that is empty lets everything through.
 #[derive(Clone, Default)]
 pub(super) struct Filter {
-    pub search: String,
+    /// In lower case.
+    search: String,
     pub namespace: String,
-    pub cronjob: String,
-    pub state: String,
+    pub cronjob: Option<Name>,
+    pub state: Option<StateFilter>,
+    pub severity: String,
+    /// Copied labels by their Prometheus names, which must all be there.
+    pub labels: Vec<(String, String)>,
     pub offset: usize,
     pub limit: usize,
 }
 
-/// The values of the `state` parameter.
-pub(super) fn states() -> impl Iterator<Item = &'static str> {
-    ["problem"].into_iter().chain(ProblemKind::ALL.iter().map(|kind| kind.name())).chain([
-        "acknowledged",
-        "healthy",
-        "suspended",
-    ])
+/// A value of the `state` parameter. A CronJob can be in several at once.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum StateFilter {
+    AnyProblem,
+    Is(State),
+    Active,
 }
 
-pub(super) fn is_in_state(report: &Report, state: &str) -> bool {
-    match state {
-        "problem" => !report.is_healthy(),
-        "suspended" => report.cronjob.suspended,
-        _ => report.state().name() == state || report.problems.iter().any(|problem| problem.kind().name() == state),
+impl StateFilter {
+    pub fn all() -> impl Iterator<Item = Self> {
+        [Self::AnyProblem].into_iter().chain(State::all().map(Self::Is)).chain([Self::Active])
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AnyProblem => "problem",
+            Self::Is(state) => state.name(),
+            Self::Active => "active",
+        }
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let names = || Self::all().map(Self::name).collect::<Vec<_>>().join(", ");
+        Self::all().find(|state| state.name() == text).ok_or_else(|| format!("state must be one of {}", names()))
+    }
+
+    pub fn matches(self, report: &Report) -> bool {
+        match self {
+            Self::AnyProblem => !report.is_healthy(),
+            Self::Is(State::Problem(kind)) => report.has(kind),
+            Self::Is(State::Suspended) => report.cronjob.suspended && report.notes.deleted.is_none(),
+            Self::Is(state) => report.state() == state,
+            Self::Active => !report.active.is_empty(),
+        }
     }
 }
 
 impl Filter {
-    pub fn parse(query: &str) -> Result<Self, String> {
+    /// Leaves alone the parameters that it does not know.
+    pub fn parse(query: &str, site: &Site) -> Result<Self, String> {
         let mut filter = Self { limit: DEFAULT_LIMIT, ..Self::default() };
         for (key, value) in form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| !value.is_empty()) {
             match &*key {
-                "q" => filter.search = value.trim().into(),
+                "q" => filter.search = value.trim().to_lowercase(),
                 "namespace" => filter.namespace = value.trim().into(),
-                "cronjob" => filter.cronjob = value.trim().into(),
-                "state" if states().any(|state| state == value) => filter.state = value.into(),
-                "state" => return Err(format!("state must be one of {}", states().collect::<Vec<_>>().join(", "))),
+                "cronjob" => {
+                    let (namespace, name) = value.split_once('/').ok_or("cronjob must be NAMESPACE/NAME")?;
+                    filter.cronjob = Some(Name::new(namespace, name));
+                }
+                "state" => filter.state = Some(StateFilter::parse(&value)?),
+                "severity" => filter.severity = value.trim().into(),
+                "label" => {
+                    let (key, value) = value.split_once('=').ok_or("label must be KEY=VALUE")?;
+                    let copied = site.copied_labels.iter().find(|(own, _)| own == key);
+                    filter.labels.push((copied.map_or(key, |(_, name)| name).into(), value.into()));
+                }
                 "offset" => filter.offset = value.parse().or(Err("offset must be a whole number"))?,
                 "limit" => {
                     let limit = value.parse().ok().filter(|limit| (1..=MAX_LIMIT).contains(limit));
@@ -56,34 +90,48 @@ impl Filter {
     }
 
     pub fn matches(&self, report: &Report) -> bool {
-        let name = &report.cronjob.name;
-        (self.namespace.is_empty() || name.namespace == self.namespace)
-            && (self.cronjob.is_empty() || name.to_string() == self.cronjob)
-            && (self.state.is_empty() || is_in_state(report, &self.state))
-            && (self.search.is_empty() || name.to_string().to_lowercase().contains(&self.search.to_lowercase()))
+        self.matches_in_any_state(report) && self.state.is_none_or(|state| state.matches(report))
     }
 
-    /// Every match, worst first.
-    pub fn apply(&self, reports: &[Arc<Report>]) -> Vec<Arc<Report>> {
-        let mut matches: Vec<_> = reports.iter().filter(|report| self.matches(report)).cloned().collect();
-        sort_worst_first(&mut matches);
-        matches
+    pub fn matches_in_any_state(&self, report: &Report) -> bool {
+        let cronjob = &report.cronjob;
+        let has_label = |(name, value): &(String, String)| {
+            cronjob.labels.iter().any(|(own_name, own_value)| own_name == name && own_value == value)
+        };
+        (self.namespace.is_empty() || cronjob.name.namespace == self.namespace)
+            && self.cronjob.as_ref().is_none_or(|name| *name == cronjob.name)
+            && (self.severity.is_empty() || cronjob.settings.severity == self.severity)
+            && self.labels.iter().all(has_label)
+            && (self.search.is_empty() || cronjob.name.to_string().to_lowercase().contains(&self.search))
     }
 
-    pub fn link(&self) -> String {
-        let number = |number: usize, default| if number == default { String::new() } else { number.to_string() };
-        let (offset, limit) = (number(self.offset, 0), number(self.limit, DEFAULT_LIMIT));
-        link(&[
-            ("q", &self.search),
-            ("namespace", &self.namespace),
-            ("state", &self.state),
-            ("offset", &offset),
-            ("limit", &limit),
-        ])
+    /// The items that `offset` and `limit` pick from the sorted whole, in time that is linear in its size.
+    pub fn page<T: Ord>(&self, mut items: Vec<T>) -> Vec<T> {
+        let end = self.offset.saturating_add(self.limit);
+        if end < items.len() {
+            items.select_nth_unstable(end);
+            items.truncate(end);
+        }
+        if self.offset >= items.len() {
+            return Vec::new();
+        }
+        items.select_nth_unstable(self.offset);
+        let mut page = items.split_off(self.offset);
+        page.sort_unstable();
+        page
     }
 }
 
-pub(super) fn link(parameters: &[(&str, &str)]) -> String {
-    let given = parameters.iter().filter(|(_, value)| !value.is_empty());
-    form_urlencoded::Serializer::for_suffix(String::from("?"), 1).extend_pairs(given).finish()
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_is_that_of_the_sorted_whole() {
+        let items: Vec<usize> = (0..50).map(|index| index * 37 % 50).collect();
+        for (offset, limit) in [(0, 7), (7, 7), (43, 7), (49, 7), (50, 7), (0, 500), (usize::MAX, 500)] {
+            let sorted: Vec<usize> = (0..50).skip(offset).take(limit).collect();
+            assert_eq!(Filter { offset, limit, ..Filter::default() }.page(items.clone()), sorted);
+        }
+    }
 }

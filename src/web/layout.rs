@@ -1,117 +1,124 @@
-//! What all pages share.
+//! What all pages share: the header, the notices, the style sheet and the script.
 
 use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use hyper::StatusCode;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::explain::describe_entry;
-use crate::monitor::Health;
-use crate::report::{Outcome, Report};
-use crate::time::{Time, timestamp, utc};
+use super::context::Stale;
+use super::{Context, Page, Tab};
+use crate::time::{brief, utc};
 
 const STYLE: &str = include_str!("style.css");
+const SCRIPT: &str = include_str!("refresh.js");
 
-/// No script runs, and the one style sheet is allowed by its hash.
+/// The one style sheet and the one script are allowed by their hashes. The script can ask only this server.
 pub fn content_security_policy() -> &'static str {
     static POLICY: LazyLock<String> = LazyLock::new(|| {
-        let hash = BASE64_STANDARD.encode(ring::digest::digest(&ring::digest::SHA256, STYLE.as_bytes()));
+        let [style, script] = [STYLE, SCRIPT]
+            .map(|text| BASE64_STANDARD.encode(ring::digest::digest(&ring::digest::SHA256, text.as_bytes())));
         format!(
-            "default-src 'none'; style-src 'sha256-{hash}'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+            "default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}'; connect-src 'self'; \
+             form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
         )
     });
     &POLICY
 }
 
-pub(super) fn page(title: &str, health: &Health, content: Markup) -> String {
-    let page = html! {
+/// `current` is None on a page that no tab stands for.
+pub(super) fn render(context: &Context, current: Option<Tab>, page: Page) -> String {
+    let name = context.site.cluster_name.as_deref().unwrap_or("cronjob-exporter");
+    let as_of =
+        context.health.now.map(|oldest| if context.stale_parts().is_empty() { context.present() } else { oldest });
+    let document = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · cronjob-exporter" }
+                meta name="referrer" content="same-origin";
+                title { (page.title) " · " (name) }
                 style { (PreEscaped(STYLE)) }
+                script type="module" { (PreEscaped(SCRIPT)) }
             }
-            body {
+            // The script matches elements by their position, so nothing before the form may come and go.
+            body data-version=(env!("CARGO_PKG_VERSION")) data-waiting[!context.health.ready] {
                 header {
-                    a.home href="?" { "cronjob-exporter" }
-                    @if let Some(now) = health.now { span.muted { "as of " (utc(now)) } }
+                    a.home href="?" { (name) }
+                    nav aria-label="Views" { @for &tab in Tab::ALL { (tab_link(context, tab, current)) } }
+                    small { @if let Some(time) = as_of { "as of " (utc(time)) } }
                 }
-                main { (blindness(health)) (content) }
+                p.notice #unreachable role="alert" {}
+                div { (notices(context, current)) }
+                main { (page.content) }
             }
         }
     };
-    page.into_string()
+    document.into_string()
 }
 
-pub(super) fn notice(health: &Health, message: &str) -> String {
-    page("Not shown", health, html! { h1 { (message) } p { a href="?" { "All CronJobs" } } })
-}
-
-fn blindness(health: &Health) -> Markup {
-    let unseen: Vec<&str> =
-        health.namespaces.iter().filter(|(_, synced)| !synced).map(|(name, _)| name.as_str()).collect();
-    html! {
-        @if !health.ready {
-            p.blind role="alert" { strong { "The exporter has not seen the cluster yet." } " If this lasts, its log says why." }
-        } @else if !health.synced {
-            p.blind role="alert" {
-                strong {
-                    "The exporter has lost sight of "
-                    @if unseen.is_empty() { "the cluster" } @else { (unseen.join(", ")) } "."
-                }
-                " Verdicts there are frozen or missing, and new problems will not show. Its log says why."
-            }
-        }
-    }
-}
-
-pub(super) fn verdict(report: &Report) -> Markup {
-    html! {
-        @for problem in &report.problems {
-            span.verdict { span.badge.problem { (problem.kind()) } " " span.muted { (problem.reason()) } } " "
-        }
-        @if report.is_healthy() { span.badge.(report.state().name()) { (report.state().name()) } }
-    }
-}
-
-pub(super) fn moment(time: Option<Time>, words: impl Fn(Time) -> String, otherwise: &str) -> Markup {
-    html! {
-        @match time {
-            Some(time) => time datetime=(timestamp(time)) title=(utc(time)) { (words(time)) },
-            None => span.muted { (otherwise) },
-        }
-    }
-}
-
-/// Each outcome has a shape of its own, so that the strip reads without colour. None is an active run.
-pub(super) fn mark(outcome: Option<Outcome>, title: &str) -> Markup {
-    let symbol = match outcome {
-        Some(Outcome::Succeeded) => "✓",
-        Some(Outcome::Failed) => "✕",
-        Some(Outcome::Missed) => "!",
-        Some(Outcome::Skipped) => "–",
-        Some(Outcome::Unknown) => "?",
-        None => "▸",
+/// The filter goes along to the other views.
+fn tab_link(context: &Context, tab: Tab, current: Option<Tab>) -> Markup {
+    let filters = context.address.filters();
+    let (words, address) = match tab {
+        Tab::List => ("CronJobs", filters.without(&["cronjob"])),
+        Tab::Timeline => ("Timeline", filters.with("view", tab)),
+        Tab::Runs => ("Runs", filters.with("view", tab)),
+        Tab::Schedule => ("Schedule", filters.with("view", tab)),
+        Tab::Report => ("Report", filters.with("view", tab)),
     };
-    html! { span.mark.(outcome_name(outcome)) title=(title) { (symbol) } }
+    html! { a href=(address) aria-current=[(current == Some(tab)).then_some("page")] { (words) } }
 }
 
-pub(super) fn outcome_name(outcome: Option<Outcome>) -> &'static str {
-    outcome.map_or("active", Outcome::name)
-}
-
-pub(super) fn strip(report: &Report) -> Markup {
-    let entries = report.recent();
-    let spoken: Vec<&str> = entries.iter().map(|entry| outcome_name(entry.outcome)).collect();
+fn notices(context: &Context, current: Option<Tab>) -> Markup {
+    let stale = context.stale_parts();
+    let shows_history = current != Some(Tab::Schedule);
     html! {
-        @if entries.is_empty() {
-            span.muted { "no slots yet" }
-        } @else {
-            span.strip role="img" aria-label={ "Oldest first: " (spoken.join(", ")) } {
-                @for entry in &entries { (mark(entry.outcome, &format!("{}: {}", utc(entry.time), describe_entry(entry)))) }
+        @if !stale.is_empty() {
+            p.notice role="alert" {
+                @for part in &stale { strong { (describe_staleness(part)) } " " }
+                "Verdicts there are frozen or missing, and new problems will not show. The exporter's log says why."
             }
         }
+        @if let Some(overflow) = context.health.checkpoint_overflow.as_ref().filter(|_| shows_history) {
+            p.notice { (overflow) }
+        }
+    }
+}
+
+fn describe_staleness(stale: &Stale) -> String {
+    let subject = stale.namespace.map_or("The view of the cluster".into(), |name| format!("The namespace {name}"));
+    match stale.seconds {
+        Some(seconds) => format!("{subject} has been out of date for {}.", brief(seconds)),
+        None => format!("{subject} has not been seen yet."),
+    }
+}
+
+pub(super) fn waiting() -> Page {
+    let title = "The exporter is waiting for its first sync";
+    let content = html! {
+        div.heading { h1 { (title) } }
+        p { "It has not seen the cluster yet, so it knows of no CronJob. If this lasts, its log says why." }
+    };
+    Page { status: StatusCode::SERVICE_UNAVAILABLE, ..Page::new(title, content) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::monitor::{Health, Overflow};
+
+    #[test]
+    fn dropped_history_is_told_of() {
+        let checkpoint_overflow = Some(Overflow { days_kept: Some(40) });
+        let context = Context {
+            address: Default::default(),
+            filter: Default::default(),
+            health: Health { ready: true, synced: true, checkpoint_overflow, ..Health::default() },
+            site: &Default::default(),
+            empty_selection: Default::default(),
+        };
+        assert!(notices(&context, Some(Tab::Report)).0.contains("all but the last 40 days"));
     }
 }

@@ -1,107 +1,78 @@
 //! The page that lists every CronJob, worst first.
 
+use std::sync::Arc;
+
 use maud::{Markup, html};
 
-use super::filter::{Filter, is_in_state, link, states};
-use super::layout::{mark, moment, outcome_name, page, strip, verdict};
-use crate::monitor::View;
-use crate::report::{Outcome, Report};
-use crate::time::{Time, ago, relative};
+use super::census::Census;
+use super::{Context, Page, controls, marks, runs};
+use crate::model::Outcome;
+use crate::report::Report;
+use crate::time::{ago, brief};
 
-pub(super) fn render(view: &View, filter: &Filter) -> String {
-    let matches = filter.apply(&view.reports);
-    let shown = &matches[filter.offset.min(matches.len())..];
-    let shown = &shown[..filter.limit.min(shown.len())];
-    let census = Census::of(view);
-    let troubled = census.states[0].1;
-    let page_at = |offset| Filter { offset, ..filter.clone() }.link();
+pub(super) fn render(context: &Context, reports: &[Arc<Report>]) -> Page {
+    let (census, shown, total) = Census::with_worst_first(reports, &context.filter);
+    let nothing = if reports.is_empty() { "There is none where this exporter watches." } else { "No CronJob matches." };
     let content = html! {
-        h1 {
-            @match (troubled, view.reports.len()) {
-                (_, 0) => "No CronJobs",
-                (0, _) if view.health.synced => "No CronJob has a problem",
-                (0, _) => "No problem was seen before sight was lost",
-                (1, all) => { "1 of " (all) " CronJobs has a problem" },
-                (_, all) => { (troubled) " of " (all) " CronJobs have a problem" },
-            }
+        div.heading {
+            h1 { (headline(context, &census)) }
+            a href=(runs::recent_trouble(&context.address)) { "What went wrong in the last 24 hours" }
         }
-        (form(&census, filter))
-        @if shown.is_empty() {
-            p.muted { "Nothing matches." }
-        } @else {
+        (controls::form(context, &census, html! {}))
+        @if !shown.is_empty() {
             table.cronjobs {
-                thead { tr { @for heading in ["CronJob", "Verdict", "Recent slots", "Last success", "Next run"] { th scope="col" { (heading) } } } }
-                tbody { @for report in shown { (row(report, view.health.now.unwrap_or_default())) } }
+                (controls::headings(["CronJob", "Verdict", "Recent slots", "Last success", "Next run"]))
+                tbody { @for report in shown { (row(context, report)) } }
             }
         }
-        nav aria-label="Pages" {
-            @if filter.offset > 0 { a rel="prev" href=(page_at(filter.offset.saturating_sub(filter.limit))) { "Previous" } }
-            @if !shown.is_empty() { span.muted { (filter.offset + 1) "–" (filter.offset + shown.len()) " of " (matches.len()) } }
-            @if filter.offset.saturating_add(shown.len()) < matches.len() { a rel="next" href=(page_at(filter.offset + shown.len())) { "Next" } }
-        }
-        p.legend {
-            @for outcome in Outcome::ALL.iter().copied().map(Some).chain([None]) {
-                span { (mark(outcome, outcome_name(outcome))) " " (outcome_name(outcome)) }
-            }
-        }
+        (controls::paging(context, &census, total, nothing))
+        p.legend { @for outcome in Outcome::ALL.iter().copied().map(Some).chain([None]) { (marks::outcome(outcome)) } }
     };
-    page("CronJobs", &view.health, content)
+    let title = if census.troubled == 0 { "CronJobs".into() } else { format!("({}) CronJobs", census.troubled) };
+    Page::new(title, content)
 }
 
-struct Census<'a> {
-    namespaces: Vec<&'a str>,
-    /// How many CronJobs are in each state, with `problem` first.
-    states: Vec<(&'static str, usize)>,
-}
-
-impl<'a> Census<'a> {
-    /// In one pass, since the reports of a large cluster do not fit in a CPU's cache.
-    fn of(view: &'a View) -> Self {
-        let mut census = Self { namespaces: Vec::new(), states: states().map(|state| (state, 0)).collect() };
-        for report in &view.reports {
-            census.namespaces.push(&report.cronjob.name.namespace);
-            census.states.iter_mut().for_each(|(state, count)| *count += usize::from(is_in_state(report, state)));
-        }
-        census.namespaces.dedup();
-        census
+fn headline(context: &Context, census: &Census) -> String {
+    let matching = if context.address.without(&["state"]).is_filtered() { "matching " } else { "" };
+    match (census.troubled, census.existing) {
+        (0, _) if !context.stale_parts().is_empty() => "No problem had been seen".into(),
+        (_, 0) => format!("No {matching}CronJobs"),
+        (0, _) => format!("No {matching}CronJob has a problem"),
+        (_, 1) => format!("The one {matching}CronJob has a problem"),
+        (1, all) => format!("1 of {all} {matching}CronJobs has a problem"),
+        (troubled, all) => format!("{troubled} of {all} {matching}CronJobs have a problem"),
     }
 }
 
-fn form(census: &Census, filter: &Filter) -> Markup {
-    html! {
-        form role="search" {
-            label { "Search" input type="search" name="q" value=(filter.search); }
-            label { "Namespace"
-                select name="namespace" {
-                    option value="" { "all" }
-                    @for &namespace in &census.namespaces { option selected[namespace == filter.namespace] { (namespace) } }
-                }
-            }
-            label { "State"
-                select name="state" {
-                    option value="" { "any" }
-                    @for &(state, count) in &census.states {
-                        option value=(state) selected[state == filter.state] { (state) " (" (count) ")" }
-                    }
-                }
-            }
-            button { "Filter" }
-        }
-    }
-}
-
-fn row(report: &Report, now: Time) -> Markup {
-    let name = &report.cronjob.name;
+fn row(context: &Context, report: &Report) -> Markup {
+    let clock = context.clock(report);
     html! {
         tr {
             th scope="row" {
-                a href=(link(&[("cronjob", &name.to_string())])) { span.muted { (name.namespace) "/" } (name.name) }
-                small.muted { (report.schedule_in_english()) }
+                (marks::name_link(&report.cronjob.name))
+                small { (report.schedule_in_english()) }
             }
-            td { (verdict(report)) }
-            td { (strip(report)) }
-            td data-label="Last success" { (moment(report.last_success, |time| ago(time, now), "never")) }
-            td data-label="Next run" { (moment(report.next_schedule, |time| relative(time, now), "none")) }
+            td {
+                (marks::verdict(report))
+                @if let Some(time) = report.notes.deleted { " " span.muted { (ago(time, clock.now)) } }
+                @if context.is_stale(report) { " " span.badge.stale { "out of date" } }
+                small { (marks::tags(context, report, None)) }
+            }
+            td {
+                (marks::strip(report, clock))
+                @if let Some(run) = report.active.first() {
+                    small {
+                        (run.name) " active for " (brief(context.seen_until(report) - run.since))
+                        @if report.active.len() > 1 { ", and " (report.active.len() - 1) " more" }
+                    }
+                }
+            }
+            td data-label="Last success" {
+                @if let Some(time) = report.last_success { (clock.past(time)) } @else { span.muted { "none known" } }
+            }
+            td data-label="Next run" {
+                @if let Some(time) = report.next_schedule { (clock.coming(time)) } @else { span.muted { "none" } }
+            }
         }
     }
 }

@@ -76,7 +76,7 @@ fn before_the_first_sync_nothing_is_ready_and_no_cronjob_is_served() {
         ["/healthz", "/readyz", "/api/v1/cronjobs"].map(|path| get(&exporter.url(path), &[]).unwrap().0),
         [200, 503, 503]
     );
-    assert_has(&get_text(&exporter.url("/")).unwrap(), &["has not seen the cluster yet"]);
+    assert_eq!(get(&exporter.url("/"), &[]).unwrap().0, 503);
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub fn start_runs(cluster: &Cluster, exporters: &[&Exporter]) -> Vec<FalseProble
 fn goes_out_of_date(exporter: &Exporter) {
     let scrape = exporter.wait_until("staleness to show", STALE_WITHIN, |scrape| !scrape.is_synced());
     assert_eq!(scrape.of("steady", "missed_runs"), Some(0.0));
-    assert_has(&testbed::http::get_text(&exporter.url("/")).unwrap(), &["has lost sight"]);
+    assert_has(&testbed::http::get_text(&exporter.url("/")).unwrap(), &["has been out of date for"]);
 }
 
 /// No run is counted twice, and each that is missing is counted as unknown.

@@ -62,8 +62,32 @@ impl Browser {
         self.command("url", json!({ "url": url }));
     }
 
+    pub fn back(&self) {
+        self.command("back", json!({}));
+    }
+
     pub fn evaluate(&self, expression: &str) -> Value {
         self.command("execute/sync", json!({ "script": format!("return {expression}"), "args": [] }))
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, expression: &str, expected: impl Into<Value>) {
+        let expected = expected.into();
+        wait_until(&format!("{expression} to be {expected}"), 90, || self.evaluate(expression) == expected);
+    }
+
+    /// The text that a reader sees, with each run of white space as one space.
+    pub fn text(&self) -> String {
+        self.evaluate("document.body.innerText").as_str().unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    #[track_caller]
+    pub fn wait_for_text(&self, part: &str) {
+        wait_until(&format!("the page to say {part:?}"), 90, || self.text().contains(part));
+    }
+
+    pub fn focus(&self, selector: &str) {
+        self.evaluate(&format!("document.querySelector({}).focus()", json!(selector)));
     }
 
     pub fn press(&self, keys: impl IntoIterator<Item = char>) {
@@ -74,18 +98,24 @@ impl Browser {
         self.command("actions", json!({ "actions": [{ "type": "key", "id": "keyboard", "actions": actions }] }));
     }
 
+    fn devtools(&self, command: &str, parameters: Value) {
+        self.command("goog/cdp/execute", json!({ "cmd": command, "params": parameters }));
+    }
+
     pub fn emulate(&self, width: u32, colour_scheme: &str) {
-        let devtools = |command: &str, parameters| {
-            self.command("goog/cdp/execute", json!({ "cmd": command, "params": parameters }))
-        };
-        devtools(
+        self.devtools(
             "Emulation.setDeviceMetricsOverride",
             json!({ "width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false }),
         );
-        devtools(
+        self.devtools(
             "Emulation.setEmulatedMedia",
             json!({ "features": [{ "name": "prefers-color-scheme", "value": colour_scheme }] }),
         );
+    }
+
+    /// Those of the pages. [`Self::evaluate`] works either way.
+    pub fn allow_scripts(&self, allowed: bool) {
+        self.devtools("Emulation.setScriptExecutionDisabled", json!({ "value": !allowed }));
     }
 
     /// What the console has shown, such as a breach of the content security policy.
