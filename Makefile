@@ -1,4 +1,5 @@
 TOOLS := .tools/conda/bin
+WEB_TOOLS := .tools/web
 HOST := $(shell rustc --print host-tuple)
 EXPORTER := target/$(HOST)/release/cronjob-exporter
 # The tests with real servers mostly wait, so more of them run at once than there are cores.
@@ -21,6 +22,8 @@ lint: test-tools
 	$(TOOLS)/cargo-deny --locked check --hide-inclusion-graph bans licenses sources
 	$(TOOLS)/shellcheck .ci/run scripts/*
 	$(TOOLS)/actionlint -shellcheck $(TOOLS)/shellcheck
+	$(WEB_TOOLS)/bin/biome ci --error-on-warnings src/web
+	$(WEB_TOOLS)/bin/node $(WEB_TOOLS)/lib/node_modules/typescript/bin/tsc
 
 # KSM is the path of a kube-state-metrics 2.18 binary. It is optional for bench.
 bench accuracy: release
