@@ -5,7 +5,7 @@ EXPORTER := target/$(HOST)/release/cronjob-exporter
 # The tests with real servers mostly wait, so more of them run at once than there are cores.
 TEST_THREADS ?= 5
 
-.PHONY: demo test lint bench dashboard-bench accuracy soak upgrade fuzz manifests tools test-tools release
+.PHONY: demo test lint bench dashboard-bench run-limits accuracy soak upgrade fuzz manifests tools test-tools release
 
 demo: tools
 	cargo build --locked --workspace
@@ -29,7 +29,7 @@ lint: test-tools
 bench accuracy: release
 	target/testbed/testbed --exporter $(EXPORTER) $@ $(if $(KSM),--ksm $(KSM)) $(ARGS)
 
-soak dashboard-bench: release
+soak dashboard-bench run-limits: release
 	target/testbed/testbed --exporter $(EXPORTER) $@ $(ARGS)
 
 # FROM is the path of a binary of release 0.1.0.

@@ -5,6 +5,7 @@ mod bench;
 mod dashboard_bench;
 mod demo;
 mod peer;
+mod run_limits;
 mod soak;
 mod upgrade;
 
@@ -37,6 +38,8 @@ enum Command {
         #[arg(long)]
         ksm: PathBuf,
     },
+    /// Compare the learnt run limit with the wide one, on simulated fleets
+    RunLimits,
     /// Run random faults while CronJobs come and go
     Soak {
         #[arg(long, default_value_t = 30)]
@@ -60,6 +63,7 @@ fn main() -> ExitCode {
         Command::Bench(options) => bench::run(&exporter, &options),
         Command::DashboardBench(options) => dashboard_bench::run(&options),
         Command::Accuracy { ksm } => accuracy::run(&exporter, &ksm),
+        Command::RunLimits => run_limits::run(),
         Command::Soak { minutes, seed } => soak::run(&exporter, minutes, seed),
         Command::Upgrade { from } => upgrade::run(&exporter, &from),
     });
