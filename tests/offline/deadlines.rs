@@ -21,7 +21,8 @@ fn by_hand(created: Time, ending: Ending) -> Run {
 fn the_run_limit_follows_the_job_after_a_week_and_the_success_deadline_does_not() {
     let mut story = Story::of("@daily", |_| {});
     let mut limit_after = |day| {
-        let report = story.at(T + day * DAY).run(succeeded(T + day * DAY, 40 * MINUTE)).at(T + day * DAY + HOUR).report();
+        let report =
+            story.at(T + day * DAY).run(succeeded(T + day * DAY, 40 * MINUTE)).at(T + day * DAY + HOUR).report();
         assert_eq!(report.success_deadline, Some(T + (day + 1) * DAY + MINUTE + 12 * HOUR));
         report.run_limit.map(|limit| (limit.seconds, limit.source)).unwrap()
     };
@@ -35,7 +36,11 @@ fn the_run_limit_follows_the_job_after_a_week_and_the_success_deadline_does_not(
 fn a_success_by_hand_does_not_clear_a_run_that_holds_back_slots() {
     for (policy, verdict) in [(Concurrency::Forbid, "overrunning (RunLimit)"), (Concurrency::Allow, "healthy")] {
         let mut story = Story::of("@daily", |cronjob| cronjob.concurrency = policy);
-        story.run(active(T)).at(T + 13 * HOUR).run(by_hand(T + 12 * HOUR, Ending::Succeeded(T + 13 * HOUR))).is(verdict);
+        story
+            .run(active(T))
+            .at(T + 13 * HOUR)
+            .run(by_hand(T + 12 * HOUR, Ending::Succeeded(T + 13 * HOUR)))
+            .is(verdict);
     }
 }
 
@@ -121,7 +126,11 @@ fn a_shift_of_an_unstated_controller_zone_pages_nobody_and_misses_nothing() {
 #[test]
 fn a_slot_that_starts_after_a_resume_counts_once_as_its_run() {
     let mut story = Story::of("0 * * * *", |_| {});
-    story.at(T + 600).change(|cronjob| cronjob.suspended = true).at(T + 700).change(|cronjob| cronjob.suspended = false);
+    story
+        .at(T + 600)
+        .change(|cronjob| cronjob.suspended = true)
+        .at(T + 700)
+        .change(|cronjob| cronjob.suspended = false);
     story.run(Run { created: T + 700, active_since: T + 700, ..succeeded(T, 710) }).at(T + 800);
     assert_eq!([Outcome::Succeeded, Outcome::Missed].map(|outcome| story.counted(outcome)), [1, 0]);
 }

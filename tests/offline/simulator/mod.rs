@@ -13,6 +13,7 @@ use cronjob_exporter::history::Day;
 use cronjob_exporter::model::Outcome;
 use cronjob_exporter::report::{ProblemKind, Report};
 use cronjob_exporter::time::Date;
+use cronjob_exporter::views::{Line, ReportQuery, Selection, Site};
 
 use self::simulation::Trouble::*;
 use self::simulation::{Plan, Simulation};
@@ -103,7 +104,8 @@ fn relists_count_every_slot_once_and_invent_nothing() {
         simulation.check_counted_and_announced_once();
         simulation.check_days(|day| slots_and_runs(&day));
         simulation.each_report(|report, days| {
-            let (counted, truth): (Day, Day) = (report.history.days.iter().map(|(_, day)| day).sum(), days.into_values().sum());
+            let (counted, truth): (Day, Day) =
+                (report.history.days.iter().map(|(_, day)| day).sum(), days.into_values().sum());
             assert!(counted.succeeded <= truth.succeeded && counted.failed <= truth.failed);
             assert!(counted.missed + counted.skipped <= truth.missed + truth.skipped);
         });
@@ -133,6 +135,17 @@ fn the_report_of_400_days_is_the_truth_day_by_day() {
     let plan = Plan { days: 400, healthy: false, troubles: &[ControllerDown, Late, RestartAndShare, Recreate] };
     for simulation in seeds(5000, 1).map(|seed| Simulation::run(seed, &plan)) {
         assert!(plan.troubles.iter().all(|trouble| simulation.troubles_seen.contains(trouble)));
-        simulation.check_days(but_for_suspensions);
+        let (query, site) =
+            (ReportQuery::parse("since=400d&daily=true"), Site { history_days: 400, ..Site::default() });
+        simulation.each_report(|report, days| {
+            let selection =
+                Selection { reports: vec![report.clone().into()], now: simulation.now, ..Selection::default() };
+            let lines: Vec<Line> = query.as_ref().unwrap().answer(&selection, &site).unwrap().into_lines(0).collect();
+            assert_eq!(lines.len(), 401);
+            for Line { date, tally, .. } in lines {
+                let truth = days.get(&date.unwrap()).copied().unwrap_or_default();
+                assert_eq!(but_for_suspensions(tally.counts), truth, "{date:?}: {:?}", report.cronjob);
+            }
+        });
     }
 }

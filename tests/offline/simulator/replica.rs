@@ -90,7 +90,14 @@ impl Replica {
     }
 
     /// Lists what there is now, in any order, and replays the deletions of Jobs that `since` has not seen.
-    pub fn list(&mut self, workloads: &[Workload], streams: &Streams, since: Option<&Checkpoint>, now: Time, random: &mut Rng) {
+    pub fn list(
+        &mut self,
+        workloads: &[Workload],
+        streams: &Streams,
+        since: Option<&Checkpoint>,
+        now: Time,
+        random: &mut Rng,
+    ) {
         let mut objects = Vec::new();
         for workload in workloads {
             objects.push(Observation::CronJob(Box::new(workload.cronjob.clone())));

@@ -120,7 +120,8 @@ impl<'a> Simulation<'a> {
         self.collect_changes();
         present().for_each(|index| self.deliver(index, usize::MAX));
         let (trailing, stride) = (self.now, self.random.choice([70, HOUR, 12 * HOUR, 12 * HOUR]).unwrap());
-        self.now = self.workloads.iter().map(Workload::next_event).fold(self.now + self.random.i64(10..=stride), Time::min);
+        self.now =
+            self.workloads.iter().map(Workload::next_event).fold(self.now + self.random.i64(10..=stride), Time::min);
         self.workloads.iter_mut().for_each(|workload| workload.run_until(self.now));
         self.collect_changes();
         for index in present() {
