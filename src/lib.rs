@@ -1,10 +1,6 @@
 //! Did each Kubernetes CronJob run and succeed when it should have, and if not, why?
 //!
-//! ```text
-//! API server or files ─► source ─► ledger ─► report ─► metrics, web, cli
-//!                                    ▲▼
-//!                                 checkpoint
-//! ```
+//! `docs/architecture.md` shows how the modules fit together. Those that are public are so for the tests.
 
 pub mod alerting;
 pub mod check;
@@ -13,9 +9,9 @@ pub mod cli;
 pub mod client;
 pub mod explain;
 pub mod history;
-pub mod json;
+mod json;
 pub mod ledger;
-pub mod logs_url;
+mod logs_url;
 mod manifest;
 pub mod metrics;
 pub mod model;
@@ -27,4 +23,4 @@ pub mod settings;
 pub mod source;
 pub mod time;
 pub mod views;
-pub mod web;
+mod web;

@@ -67,7 +67,9 @@ impl Recent {
                 self.0.remove(index);
             }
         }
-        debug_assert!(self.0.is_sorted_by_key(|entry| entry.time) && self.0.len() <= RECENT_LENGTH + TROUBLE_LENGTH + 1);
+        debug_assert!(
+            self.0.is_sorted_by_key(|entry| entry.time) && self.0.len() <= RECENT_LENGTH + TROUBLE_LENGTH + 1
+        );
     }
 
     pub fn remove(&mut self, entry: &Entry) {
