@@ -246,7 +246,12 @@ impl Index {
         self.observe_run(CronJobRef::Uid(owner), tracked.run.clone(), Presence::Deleted(at), at, shared)
     }
 
-    fn observe_pod(&mut self, pod: Arc<Pod>, gone: bool, at: Time, shared: &Shared) -> Option<Uid> {
+    fn observe_pod(&mut self, mut pod: Arc<Pod>, gone: bool, at: Time, shared: &Shared) -> Option<Uid> {
+        // The kubelet's last request to delete a Pod moves its deletion's time to after the signal.
+        let known = self.pods.of_job(pod.job).find(|known| known.uid == pod.uid);
+        if let Some(since) = known.and_then(|known| known.terminating_since) {
+            Arc::make_mut(&mut pod).terminating_since = Some(since);
+        }
         let owner = self.owners.get(&pod.job).copied();
         self.pods.observe(pod.clone(), gone, owner, self.watermark.now().unwrap_or(at));
         self.listings.by_uid.get_mut(&owner?)?.record.observe_pod(&pod, gone, at, context!(self, shared));

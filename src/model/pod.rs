@@ -8,6 +8,9 @@ use compact_str::CompactString;
 use super::{Cause, Disruption, Fault, Name, Uid, Wait, WaitReason, stable_hash};
 use crate::time::Time;
 
+/// Those of SIGKILL and SIGTERM.
+const SIGNAL_EXIT_CODES: [i32; 2] = [137, 143];
+
 /// Containers that serve another one and never end by themselves.
 const WELL_KNOWN_SIDECARS: [&str; 22] = [
     "istio-proxy",
@@ -241,7 +244,11 @@ impl Pod {
     /// The newest failure of the work that was its own, and not the signal of a deletion or a deadline.
     pub fn failed_container(&self, template: ContainerNames) -> Option<(&Container, Exit)> {
         let was_stopped = |exit: &Exit| {
-            let signalled = self.terminating_since.map_or(self.disruption.is_some(), |since| exit.at >= since);
+            let signalled = match self.terminating_since {
+                // A Pod that is first seen at the very end of its deletion no longer shows when that began.
+                Some(since) => exit.at >= since || SIGNAL_EXIT_CODES.contains(&exit.code),
+                None => self.disruption.is_some(),
+            };
             !exit.oom_killed && (signalled || self.past_deadline)
         };
         let exits = self.work(template).flat_map(|container| {

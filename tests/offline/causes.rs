@@ -62,6 +62,15 @@ fn the_signal_of_a_deadline_is_no_error_and_hides_an_earlier_attempts() {
 }
 
 #[test]
+fn the_last_request_to_delete_a_pod_does_not_make_its_signal_an_error() {
+    let mut story = daily();
+    story.pod(Pod { terminating_since: Some(T + 90), ..pod(T, RUNNING) }).run(past_deadline(T + 90));
+    story.see(terminating(T + 92, pod(T, exited(1, T + 91)))).is("failing (DeadlineExceeded)");
+    let seen_only_then = terminating(T + 92, pod(T, exited(143, T + 91)));
+    daily().see(seen_only_then).run(past_deadline(T + 90)).is("failing (DeadlineExceeded)");
+}
+
+#[test]
 fn a_deadline_names_what_kept_the_work_from_starting() {
     let mut story = daily();
     story.pod(pod(T, ContainerState::Waiting(WaitReason::ImagePull)));
