@@ -100,7 +100,7 @@ impl Auth {
     }
 
     async fn review(&self, token: &str) -> Result<Decision, ApiError> {
-        let spec = TokenReviewSpec { token: Some(token.into()), audiences: None };
+        let spec = TokenReviewSpec { token: token.into(), audiences: None };
         let identity = self.create(TokenReview { spec, ..TokenReview::default() }).await?.status.unwrap_or_default();
         let (Some(true), Some(user)) = (identity.authenticated, identity.user) else {
             return Ok(Err(StatusCode::UNAUTHORIZED));

@@ -161,6 +161,8 @@ fn what_the_api_server_refuses() {
         (&[(&command, json!("report --to $HOME"))], &["error wrong-type"]),
         (&[("/spec/suspend", json!("false"))], &["error wrong-type"]),
         (&[(&resources, json!({ "limits": { "cpu": 0.5, "memory": "1Gi" } }))], &[]),
+        // A field that came with Kubernetes 1.34.
+        (&[(&format!("{POD}/hostnameOverride"), json!("report"))], &[]),
         (&[("/spec/fieldOfTheFuture", json!(1))], &["error unknown-field"]),
         (&[("/spec/fieldOfTheFuture", json!(1)), ("/metadata/uid", json!("from-a-cluster"))], &[]),
     ]);
