@@ -90,7 +90,7 @@ fn users_text_stays_text_in_labels_and_terminals() {
         let printed = run(arguments, hostile.to_string()).out;
         assert!(printed.contains("rm") && !printed.contains(|c: char| c.is_control() && c != '\n'), "{printed:?}");
     }
-    assert_has(&run(&["explain", &target], hostile.to_string()).out, &["; rm\"\n"]);
+    assert!(!run(&["explain", &target], hostile.to_string()).out.contains("Run:"), "no command has such a name");
 }
 
 #[test]
