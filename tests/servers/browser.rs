@@ -170,14 +170,16 @@ fn each_namespace_is_on_its_own_clock() {
 
     // Watches that are open outlive their right, so it ends with the API server.
     api.delete(&billing);
-    cluster.plane.api_server = None;
+    (cluster.plane.controllers, cluster.plane.api_server) = (None, None);
     browser.wait_for_text("ops has been out of date for ");
     assert_eq!(browser.evaluate(FORM), "q=typed");
     let success = browser.evaluate("document.querySelector('[data-label=\"Last success\"] time').textContent");
     let age = parse_duration(success.as_str().unwrap().trim_end_matches(" ago")).unwrap();
     assert!(age >= 40, "the last success is said to be {success}");
 
+    // Controllers that had lived through the outage would back off for a minute.
     cluster.plane.start_api_server();
+    cluster.plane.start_controllers();
     let train = CronJob::new("train", "@daily", Behaviour::Unschedulable).setting("start-timeout", "5s");
     train.namespace("ops").run_once(&cluster.api);
     browser.wait_for_text("stuck Unschedulable");
