@@ -57,7 +57,7 @@ impl Retention {
             ..record.report(at, context)
         };
         let deleted = Deleted { at, snapshot: Box::new(record.snapshot(Some(at))), report: Arc::new(report) };
-        self.deleted.insert(record.cronjob.name.clone(), deleted);
+        self.deleted.insert(record.cronjob().name.clone(), deleted);
     }
 
     /// Returns the names that it has let go.

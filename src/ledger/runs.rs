@@ -208,7 +208,12 @@ impl Runs {
         removed
     }
 
-    pub fn change_presence(&mut self, from: Presence, to: Presence) {
-        self.0.iter_mut().filter(|tracked| tracked.presence == from).for_each(|tracked| tracked.presence = to);
+    /// Marks the Jobs that exist as shown by the list under way, or as not yet shown: all of them, or only one.
+    pub fn set_listed(&mut self, listed: bool, only: Option<Uid>) {
+        let exists = |tracked: &&mut Tracked| tracked.presence.deleted().is_none();
+        for tracked in self.0.iter_mut().filter(exists).filter(|tracked| only.is_none_or(|uid| uid == tracked.run.uid))
+        {
+            tracked.presence = if listed { Presence::Present } else { Presence::Unlisted };
+        }
     }
 }

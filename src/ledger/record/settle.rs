@@ -4,16 +4,16 @@
 
 use std::sync::Arc;
 
-use super::durations::WINDOW_DAYS;
-use super::events::Event;
-use super::record::{Context, Origin, Record};
-use super::runs::{Presence, Runs, Standing, Tracked};
-use super::tally::Settling;
-use super::timetable::Timetable;
-use super::timing::Period;
-use super::watermark::Step;
-use super::{CLOCK_SLACK, is_after};
+use super::{Context, Origin, Record};
 use crate::history::Entry;
+use crate::ledger::durations::WINDOW_DAYS;
+use crate::ledger::events::Event;
+use crate::ledger::runs::{Presence, Runs, Standing, Tracked};
+use crate::ledger::tally::Settling;
+use crate::ledger::timetable::Timetable;
+use crate::ledger::timing::Period;
+use crate::ledger::watermark::Step;
+use crate::ledger::{CLOCK_SLACK, is_after};
 use crate::model::{CronJob, Ending, Outcome, Uid};
 use crate::time::{Date, END_OF_TIME, Seconds, Time, is_believable};
 

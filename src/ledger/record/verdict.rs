@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::events::{Awaited, Doubt, JobVersion};
-use super::limits::Limits;
-use super::record::{Context, Origin, Record};
-use super::runs::{Presence, Tracked};
-use super::timetable::Timetable;
-use super::{CLOCK_SLACK, is_after};
+use super::{Context, Origin, Record};
 use crate::history::{Day, Entry};
+use crate::ledger::events::{Awaited, Doubt, JobVersion};
+use crate::ledger::limits::Limits;
+use crate::ledger::runs::{Presence, Tracked};
+use crate::ledger::timetable::Timetable;
+use crate::ledger::{CLOCK_SLACK, is_after};
 use crate::model::{ContainerState, FailureReason, Outcome};
 use crate::report::{ActiveRun, FailedPod, MissReason, Notes, OverdueReason, Problem, ProblemKind, Report};
 use crate::schedule::Span;

@@ -1,8 +1,8 @@
 //! How an active run is getting on, and whether it is stuck or overrunning. It changes nothing.
 
-use super::limits::Limits;
-use super::record::{Context, Record};
-use super::runs::Tracked;
+use super::{Context, Record};
+use crate::ledger::limits::Limits;
+use crate::ledger::runs::Tracked;
 use crate::model::{Cause, Concurrency, Fault, Stage, Wait, WaitReason};
 use crate::report::{ActiveRun, Problem};
 use crate::time::{MINUTE, Seconds, Time};
