@@ -111,11 +111,10 @@ impl Timing {
 
     /// `managedFields` dates a manager's last edit of any field, so a new image looks like a resume. But a resume makes
     /// the controller start the newest slot at once. If it would have, and has not, the edit excuses nothing.
-    pub fn doubt_first_edit(&mut self, cronjob: &CronJob, schedule: &Schedule, started: Option<Time>, now: Time) {
+    pub fn doubt_first_edit(&mut self, cronjob: &CronJob, schedule: &Schedule, started: Option<Time>) {
         let edited = self.owed_since;
         let may_be_reschedule = started.is_some_and(|slot| !schedule.has_slot(slot));
-        let may_yet_start = now < edited + cronjob.settings.grace;
-        if cronjob.suspended || may_be_reschedule || may_yet_start {
+        if cronjob.suspended || may_be_reschedule {
             return;
         }
         let in_time = cronjob.starting_deadline.map_or(Time::EPOCH, |deadline| edited - deadline);

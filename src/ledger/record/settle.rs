@@ -79,8 +79,10 @@ impl Record {
     /// Jobs from before first sight may have been pruned, so nothing can be said of the slots between those left.
     fn skip_the_past(&mut self, now: Time, context: Context) {
         let started = self.slots.newest_started();
-        if let Ok(timetable) = self.timetable(context) {
-            self.timing.doubt_first_edit(&self.cronjob, &timetable.schedule, started, now);
+        let is_held_back = self.blocked_until(started).is_some_and(|until| until > now);
+        let may_yet_start = now < self.timing.owed_since() + self.cronjob.settings.grace && !is_held_back;
+        if let Some(timetable) = self.timetable(context).ok().filter(|_| !may_yet_start) {
+            self.timing.doubt_first_edit(&self.cronjob, &timetable.schedule, started);
         }
         if let Some(slot) = started {
             self.slots.pass_started(slot);
