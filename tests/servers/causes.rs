@@ -108,6 +108,15 @@ fn quotas_and_waiting_pods_are_explained_with_and_without_rights() {
     assert_has(&String::from_utf8_lossy(&refused.stderr), &["403", "grant list and watch on cronjobs and jobs", "-n"]);
 }
 
+/// All that the gzip streams in a checkpoint hold.
+fn inflated(checkpoint: &[u8]) -> String {
+    let mut bytes = Vec::new();
+    for start in 0..checkpoint.len() {
+        std::io::copy(&mut flate2::bufread::GzDecoder::new(&checkpoint[start..]), &mut bytes).ok();
+    }
+    String::from_utf8_lossy(&bytes).into()
+}
+
 #[test]
 fn planted_secrets_reach_no_response_log_or_checkpoint() {
     let cluster = Cluster::start();
@@ -131,8 +140,9 @@ fn planted_secrets_reach_no_response_log_or_checkpoint() {
     let mut texts = paths.map(|path| String::from_utf8(get(&exporter.url(path), &[]).unwrap().1).unwrap()).to_vec();
     assert!(texts.iter().all(|text| text.contains("failing") || text.contains("waiting")));
     assert!(exporter.process.terminate().success());
-    let saved = cronjob_exporter::checkpoint::format::decode(&std::fs::read(&state).unwrap()).unwrap();
-    texts.extend([exporter.process.log(), format!("{saved:?}")]);
+    let saved = inflated(&std::fs::read(&state).unwrap());
+    assert_has(&saved, &["failing", "waiting"]);
+    texts.extend([exporter.process.log(), saved]);
     assert_eq!(texts.iter().find(|text| text.contains("s3cr3t") || text.contains(STATUS_MESSAGE)), None);
 }
 
