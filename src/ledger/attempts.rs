@@ -131,7 +131,12 @@ impl Attempts {
                 let has_worked = pod.work(template).any(|container| {
                     container.exit().is_some_and(|exit| container.kind == ContainerKind::Regular || exit.code != 0)
                 });
-                if self.wait.is_none() || !has_worked {
+                let has_failed_by_itself = pod.phase == Phase::Failed
+                    && pod.terminating_since.is_none()
+                    && !pod.past_deadline
+                    && pod.failed_container(template).is_some();
+                let has_got_further = has_failed_by_itself || self.wait.is_some() && has_worked;
+                if !has_got_further {
                     return;
                 }
                 None

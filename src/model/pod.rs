@@ -203,10 +203,7 @@ impl Pod {
         if self.is_finished() {
             return held(WaitReason::Terminating, None);
         }
-        if let Some(running) = work.clone().find(|container| container.state == ContainerState::Running) {
-            return if running.kind == ContainerKind::Init { Stage::Initializing(running) } else { Stage::Working };
-        }
-        // A native sidecar that cannot start keeps the work from starting, so it is looked at too.
+        // Work that cannot start is held whatever runs beside it. So is work behind a native sidecar that cannot.
         let natives = self.containers.iter().filter(|container| container.kind == ContainerKind::NativeSidecar);
         let work_waits = work.clone().any(Container::is_waiting);
         for container in work.clone().chain(natives.filter(|_| work_waits)) {
@@ -215,6 +212,9 @@ impl Pod {
                 ContainerState::Waiting(reason) => return held(reason, Some(container)),
                 _ => {}
             }
+        }
+        if let Some(running) = work.clone().find(|container| container.state == ContainerState::Running) {
+            return if running.kind == ContainerKind::Init { Stage::Initializing(running) } else { Stage::Working };
         }
         let will_restart = |container: &Container| container.is_waiting() && container.last_exit.is_some();
         let init_failed = |container: &Container| {

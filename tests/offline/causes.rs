@@ -1,10 +1,13 @@
 //! What a run's Pods add to its record and to the verdict, one story each.
 
-use cronjob_exporter::history::Entry;
+use cronjob_exporter::history::{Day, Entry};
 use cronjob_exporter::model::*;
 use cronjob_exporter::time::{DAY, HOUR, MINUTE, Time};
 
+use serde_json::json;
+
 use crate::story::*;
+use crate::support::{assert_has, job, old_cronjob, run};
 
 const RUNNING: ContainerState = ContainerState::Running;
 
@@ -118,6 +121,59 @@ fn a_pod_that_is_over_is_stuck_only_while_no_other_follows() {
     let mut story = daily();
     story.pod(Pod { terminating_since: Some(T + 60), ..pod(T, RUNNING) }).at(T + 16 * MINUTE).is("stuck (Terminating)");
     story.pod(Pod { uid: Uid(7), created: T + 16 * MINUTE, ..pod(T, RUNNING) }).is("healthy");
+}
+
+#[test]
+fn work_that_cannot_start_is_stuck_beside_other_work_too() {
+    let bad_image = container("main", ContainerState::Waiting(WaitReason::ImagePull));
+    let mut story = Story::of("@daily", |_| {});
+    story.run(active(T)).pod(with([bad_image, container("helper", RUNNING)])).at(T + HOUR).is("stuck (ImagePull)");
+}
+
+#[test]
+fn a_pod_that_queued_behind_another_waits_only_since_that_ended() {
+    let queued = Pod { uid: Uid(7), ..pod(T, ContainerState::Waiting(WaitReason::Pending)) };
+    let mut story = daily();
+    story.pod(pod(T, RUNNING)).pod(queued).at(T + HOUR).pod(pod(T, exited(0, T + HOUR))).is("healthy");
+    story.at(T + HOUR + 15 * MINUTE).is("stuck (Pending)");
+}
+
+#[test]
+fn a_sidecar_that_takes_a_moment_to_stop_is_not_the_cause() {
+    let containers = |proxy| [container("main", exited(2, T + 9)), container("istio-proxy", proxy)];
+    let mut story = daily();
+    story.pod(with(containers(RUNNING))).pod(Pod { phase: Phase::Failed, ..with(containers(exited(0, T + 11))) });
+    story.run(past_deadline(T + 15)).is("failing (DeadlineExceeded: Error, exit 2)");
+}
+
+#[test]
+fn a_rerun_copied_from_the_failed_job_is_a_manual_run() {
+    let mut story = daily();
+    story.run(failed(T)).at(T + HOUR);
+    story.run(Run { slot_hint: SlotHint::Annotation(T), ..succeeded(T + HOUR, 10) }).at(T + 2 * HOUR).is("healthy");
+    let days = story.report().history.days.iter().map(|(_, day)| day).sum::<Day>();
+    assert_eq!((days.failed, days.succeeded, days.manual_succeeded), (1, 0, 1));
+}
+
+#[test]
+fn a_drain_does_not_rewrite_the_cause_of_a_pod_that_had_failed() {
+    let (slot, ended) = ("2027-01-12T06:00:00Z", "2027-01-12T06:05:00Z");
+    let failed = json!({ "conditions": [{ "type": "Failed", "status": "True", "reason": "BackoffLimitExceeded", "lastTransitionTime": ended }] });
+    let cause_after = |evicted: &str| {
+        let pod = json!({
+            "apiVersion": "v1", "kind": "Pod",
+            "metadata": { "name": "p", "creationTimestamp": slot, "ownerReferences": [{ "kind": "Job", "name": "report-06" }] },
+            "status": {
+                "phase": "Failed",
+                "conditions": [{ "type": "DisruptionTarget", "status": "True", "reason": "EvictionByEvictionAPI", "lastTransitionTime": evicted }],
+                "containerStatuses": [{ "name": "main", "state": { "terminated": { "exitCode": 2, "finishedAt": ended } } }],
+            },
+        });
+        let objects = json!([old_cronjob(json!({ "schedule": "0 6 * * *" })), job(slot, failed.clone()), pod]);
+        run(&["status"], objects.to_string()).out
+    };
+    assert_has(&cause_after("2027-01-12T06:04:50Z"), &["Evicted"]);
+    assert_has(&cause_after("2027-01-12T07:00:00Z"), &["Error, exit 2"]);
 }
 
 #[test]

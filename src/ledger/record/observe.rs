@@ -1,6 +1,7 @@
 //! What an observation of a Job or a Pod changes in a record.
 
 use super::{Context, Origin, Record};
+use crate::history::Entry;
 use crate::ledger::attempts::Attempts;
 use crate::ledger::runs::{Presence, Standing, Tracked};
 use crate::ledger::{CLOCK_SLACK, is_after, raise};
@@ -92,7 +93,9 @@ impl Record {
     fn slot_of(&self, run: &Run, context: Context) -> Option<Time> {
         match run.slot_hint {
             SlotHint::None => None,
-            SlotHint::Annotation(slot) => Some(slot).filter(|&slot| slot <= run.created + DAY),
+            SlotHint::Annotation(slot) => {
+                Some(slot).filter(|&slot| slot <= run.created + DAY && !self.is_copy(run, slot))
+            }
             SlotHint::NameSuffix(minute) => {
                 let schedule = self.timetable(context).ok().map(|timetable| timetable.schedule);
                 let every = schedule.filter(|schedule| schedule.interval().is_some());
@@ -101,6 +104,14 @@ impl Record {
                 Some(slot).filter(|slot| (self.cronjob.created..=run.created + CLOCK_SLACK).contains(slot))
             }
         }
+    }
+
+    /// A rerun that was made from the YAML of a Job that had ended still names that Job's slot.
+    fn is_copy(&self, run: &Run, slot: Time) -> bool {
+        let is_original = |known: &Entry| {
+            known.slot() == Some(slot) && known.run != run.uid && known.ended().is_some_and(|end| end < run.created)
+        };
+        slot >= self.cronjob.created && self.tally.history().recent.all().iter().any(is_original)
     }
 
     /// A run is held to the minimum that applied when its end was first seen.

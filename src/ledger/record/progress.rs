@@ -134,7 +134,11 @@ impl Record {
         let pods_over_since = tracked.attempts.as_ref().and_then(|attempts| attempts.pods_over_since());
         match (longest, activity.podless_since, pods_over_since) {
             _ if initializing.is_some() => Progress::Underway(initializing),
-            (Some((wait, fault)), ..) => Progress::Held(wait, fault),
+            (Some((wait, fault)), _, over) => {
+                // A Pod that queued behind another of the Job's has waited only since that one stopped working.
+                let worked_until = over.filter(|_| wait.reason.is_before_work()).unwrap_or_default();
+                Progress::Held(Wait { since: wait.since.max(worked_until), ..wait }, fault)
+            }
             _ if activity.has_ready_pod && context.pods.of_job(tracked.run.uid).next().is_none() => {
                 Progress::Underway(None)
             }

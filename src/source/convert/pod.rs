@@ -54,7 +54,14 @@ pub fn pod(pod: &wire::Pod, created: Time) -> Option<Pod> {
 
 /// Kubelets before 1.26 set no condition, and only say why in the status.
 fn disruption(status: &wire::PodStatus) -> Option<Disruption> {
-    match status.conditions.iter().find(|condition| condition.is("DisruptionTarget")) {
+    let ends = status.containers().filter_map(|container| seconds(container.state.terminated.as_ref()?.finished_at));
+    let ended = ends.max().filter(|_| matches!(status.phase.as_str(), "Failed" | "Succeeded"));
+    // A drain also takes away Pods that had finished. The kubelet's own condition always follows the containers' end.
+    let came_after_end = |condition: &wire::Condition| {
+        matches!(Disruption::named(&condition.reason), Some(Disruption::Eviction | Disruption::Taint))
+            && ended.zip(seconds(condition.last_transition_time)).is_some_and(|(ended, at)| ended < at)
+    };
+    match status.conditions.iter().find(|condition| condition.is("DisruptionTarget") && !came_after_end(condition)) {
         Some(condition) => Some(Disruption::named(&condition.reason).unwrap_or(Disruption::Other)),
         None => match status.reason.as_str() {
             "Evicted" | "Terminated" | "Shutdown" | "NodeShutdown" => Some(Disruption::Kubelet),
