@@ -43,7 +43,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="CronJobExporterDown", namespace="cronjob-exporter", job="exporter", severity="critical"}', value: 1}
 
-  - name: one replica of two that is down or blind is no page
+  - name: one replica of two that is down or out of date is no page
     interval: 1m
     input_series:
       - series: 'cronjob_exporter_synced{job="exporter", instance="a"}'
@@ -59,7 +59,7 @@ tests:
         expr: max without (alertstate) (ALERTS{alertstate="firing"})
         exp_samples: []
 
-  - name: out of sight
+  - name: out of date
     interval: 1m
     input_series:
       - series: 'cronjob_exporter_synced{job="exporter", instance="a"}'
@@ -73,7 +73,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="CronJobExporterBlind", namespace="cronjob-exporter", job="exporter", severity="critical"}', value: 1}
 
-  - name: out of sight and down by turns
+  - name: out of date and down by turns
     interval: 30s
     input_series:
       - series: 'cronjob_exporter_synced{job="exporter", instance="a"}'
@@ -105,7 +105,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="CronJobExporterNamespaceBlind", job="pods", namespace="shop", severity="critical"}', value: 1}
 
-  - name: one shard is missing and one is blind
+  - name: one shard is missing and one is out of date
     interval: 1m
     input_series:
       - series: 'cronjob_exporter_synced{job="exporter", instance="a"}'

@@ -40,7 +40,7 @@ fn only_allowed_tokens_get_past_the_probes() {
     assert_eq!(get(&exporter.url("/healthz"), &[]), None);
     assert!(!exporter.process.log().contains(&reader[7..]));
 
-    // Prometheus must still be able to see that the exporter is blind.
+    // Prometheus must still be able to see that the exporter is out of date.
     plane.api_server = None;
     pause_seconds(32);
     assert_eq!([&reader, &stranger].map(|token| status("/metrics", token)), [Some(200), Some(503)]);
