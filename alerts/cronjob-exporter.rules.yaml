@@ -22,7 +22,7 @@ groups:
           summary: "CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} failed: {{ or $labels.cause $labels.reason }}{{ with $labels.exit_code }} (exit code {{ . }}){{ end }}"
           description: >-
             A scheduled run failed, and none has succeeded since.
-            Reason: {{ $labels.reason }}. Last success: {{ or $labels.last_success "none known" }}.
+            Reason: {{ $labels.reason }}.{{ with $labels.last_success }} Last success: {{ . }}.{{ end }}
             {{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:
             kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}
           runbook_url: "{{ or $labels.runbook_url `` }}"
@@ -42,7 +42,7 @@ groups:
           summary: "CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} failed: {{ or $labels.cause $labels.reason }}{{ with $labels.exit_code }} (exit code {{ . }}){{ end }}"
           description: >-
             A scheduled run failed, and none has succeeded since.
-            Reason: {{ $labels.reason }}. Last success: {{ or $labels.last_success "none known" }}.
+            Reason: {{ $labels.reason }}.{{ with $labels.last_success }} Last success: {{ . }}.{{ end }}
             {{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:
             kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}
           runbook_url: "{{ or $labels.runbook_url `` }}"
@@ -62,7 +62,7 @@ groups:
           summary: "CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} is missing its runs: {{ or $labels.cause $labels.reason }}{{ with $labels.exit_code }} (exit code {{ . }}){{ end }}"
           description: >-
             No Job was started for a slot that was due.
-            Reason: {{ $labels.reason }}. Last success: {{ or $labels.last_success "none known" }}.
+            Reason: {{ $labels.reason }}.{{ with $labels.last_success }} Last success: {{ . }}.{{ end }}
             {{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:
             kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}
           runbook_url: "{{ or $labels.runbook_url `` }}"
@@ -82,7 +82,7 @@ groups:
           summary: "CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} is missing its runs: {{ or $labels.cause $labels.reason }}{{ with $labels.exit_code }} (exit code {{ . }}){{ end }}"
           description: >-
             No Job was started for a slot that was due.
-            Reason: {{ $labels.reason }}. Last success: {{ or $labels.last_success "none known" }}.
+            Reason: {{ $labels.reason }}.{{ with $labels.last_success }} Last success: {{ . }}.{{ end }}
             {{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:
             kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}
           runbook_url: "{{ or $labels.runbook_url `` }}"
@@ -102,7 +102,7 @@ groups:
           summary: "CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} has a stuck run: {{ or $labels.cause $labels.reason }}{{ with $labels.exit_code }} (exit code {{ . }}){{ end }}"
           description: >-
             A run has been unable to start, or to end, for longer than its start timeout.
-            Reason: {{ $labels.reason }}. Last success: {{ or $labels.last_success "none known" }}.
+            Reason: {{ $labels.reason }}.{{ with $labels.last_success }} Last success: {{ . }}.{{ end }}
             {{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:
             kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}
           runbook_url: "{{ or $labels.runbook_url `` }}"
@@ -122,7 +122,7 @@ groups:
           summary: "CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} has a stuck run: {{ or $labels.cause $labels.reason }}{{ with $labels.exit_code }} (exit code {{ . }}){{ end }}"
           description: >-
             A run has been unable to start, or to end, for longer than its start timeout.
-            Reason: {{ $labels.reason }}. Last success: {{ or $labels.last_success "none known" }}.
+            Reason: {{ $labels.reason }}.{{ with $labels.last_success }} Last success: {{ . }}.{{ end }}
             {{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:
             kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}
           runbook_url: "{{ or $labels.runbook_url `` }}"
@@ -142,7 +142,7 @@ groups:
           summary: "CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} has a run that takes too long: {{ or $labels.cause $labels.reason }}{{ with $labels.exit_code }} (exit code {{ . }}){{ end }}"
           description: >-
             A run has been active for longer than its run limit.
-            Reason: {{ $labels.reason }}. Last success: {{ or $labels.last_success "none known" }}.
+            Reason: {{ $labels.reason }}.{{ with $labels.last_success }} Last success: {{ . }}.{{ end }}
             {{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:
             kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}
           runbook_url: "{{ or $labels.runbook_url `` }}"
@@ -162,7 +162,7 @@ groups:
           summary: "CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} has a run that takes too long: {{ or $labels.cause $labels.reason }}{{ with $labels.exit_code }} (exit code {{ . }}){{ end }}"
           description: >-
             A run has been active for longer than its run limit.
-            Reason: {{ $labels.reason }}. Last success: {{ or $labels.last_success "none known" }}.
+            Reason: {{ $labels.reason }}.{{ with $labels.last_success }} Last success: {{ . }}.{{ end }}
             {{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:
             kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}
           runbook_url: "{{ or $labels.runbook_url `` }}"
@@ -182,7 +182,7 @@ groups:
           summary: "CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} has not succeeded in time: {{ or $labels.cause $labels.reason }}{{ with $labels.exit_code }} (exit code {{ . }}){{ end }}"
           description: >-
             A success was due, and none was seen.
-            Reason: {{ $labels.reason }}. Last success: {{ or $labels.last_success "none known" }}.
+            Reason: {{ $labels.reason }}.{{ with $labels.last_success }} Last success: {{ . }}.{{ end }}
             {{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:
             kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}
           runbook_url: "{{ or $labels.runbook_url `` }}"
@@ -202,7 +202,7 @@ groups:
           summary: "CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} has not succeeded in time: {{ or $labels.cause $labels.reason }}{{ with $labels.exit_code }} (exit code {{ . }}){{ end }}"
           description: >-
             A success was due, and none was seen.
-            Reason: {{ $labels.reason }}. Last success: {{ or $labels.last_success "none known" }}.
+            Reason: {{ $labels.reason }}.{{ with $labels.last_success }} Last success: {{ . }}.{{ end }}
             {{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:
             kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}
           runbook_url: "{{ or $labels.runbook_url `` }}"
@@ -222,7 +222,7 @@ groups:
           summary: "CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} has an unusable schedule: {{ or $labels.cause $labels.reason }}{{ with $labels.exit_code }} (exit code {{ . }}){{ end }}"
           description: >-
             Its schedule or time zone cannot be evaluated, so nothing runs.
-            Reason: {{ $labels.reason }}. Last success: {{ or $labels.last_success "none known" }}.
+            Reason: {{ $labels.reason }}.{{ with $labels.last_success }} Last success: {{ . }}.{{ end }}
             {{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:
             kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}
           runbook_url: "{{ or $labels.runbook_url `` }}"
@@ -242,7 +242,7 @@ groups:
           summary: "CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} has an unusable schedule: {{ or $labels.cause $labels.reason }}{{ with $labels.exit_code }} (exit code {{ . }}){{ end }}"
           description: >-
             Its schedule or time zone cannot be evaluated, so nothing runs.
-            Reason: {{ $labels.reason }}. Last success: {{ or $labels.last_success "none known" }}.
+            Reason: {{ $labels.reason }}.{{ with $labels.last_success }} Last success: {{ . }}.{{ end }}
             {{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:
             kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}
           runbook_url: "{{ or $labels.runbook_url `` }}"

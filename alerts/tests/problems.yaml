@@ -33,7 +33,7 @@ tests:
             exp_annotations:
               summary: "CronJob shop/invoices is missing its runs: CreateRefused"
               description: >-
-                No Job was started for a slot that was due. Reason: CreateRefused. Last success: none known.
+                No Job was started for a slot that was due. Reason: CreateRefused.
                 Run: kubectl -n shop describe cronjob invoices
               runbook_url: ""
 

@@ -83,15 +83,16 @@ fn alert_of(cronjob: &CronJob, kind: AlertKind, severity: &str) -> Alert {
 }
 
 fn of_problem(report: &Report, problem: Problem, now: Time) -> Condition {
-    let fault = report.fault(problem);
+    let (fault, since) = (report.fault(problem), report.since(problem).unwrap_or(now));
     let alert = Alert {
         reason: problem.reason().into(),
         cause: fault.map(|fault| fault.cause),
         exit_code: fault.and_then(|fault| fault.exit_code),
-        last_success: report.last_success,
+        // Where runs go on succeeding, as overlapping ones that overrun can, each would start a new series.
+        last_success: report.last_success.filter(|&time| time <= since),
         ..alert_of(&report.cronjob, problem.kind().into(), &report.cronjob.settings.severity)
     };
-    let condition = Condition::new(alert, report.since(problem).unwrap_or(now).min(now));
+    let condition = Condition::new(alert, since.min(now));
     match problem {
         Problem::Failing(_) if !may_soon_recover(report) => condition.without_wait(),
         _ => condition,

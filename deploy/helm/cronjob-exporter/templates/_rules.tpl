@@ -79,7 +79,7 @@ groups:
           {{- end }}
           {{- else }}
             {{- if .matcher }}
-            {{ `Reason: {{ $labels.reason }}. Last success: {{ or $labels.last_success "none known" }}.` }}
+            {{ `Reason: {{ $labels.reason }}.{{ with $labels.last_success }} Last success: {{ . }}.{{ end }}` }}
             {{- end }}
             {{ `{{ with $labels.page_url }}See {{ . }} or run{{ else }}Run{{ end }}:` }}
             {{ .command | default `kubectl -n {{ $labels.namespace }} describe cronjob {{ $labels.cronjob }}` }}
