@@ -25,7 +25,8 @@ fn with_failures(minutes: std::ops::Range<i64>) -> Story {
 fn the_sample_of_format_1_opens_whole() {
     let output = run(&["status", "-o", "json", "--state-file", SAMPLE], read("tests/data/checkpoint-v1.cronjob.yaml"));
     let report = &serde_json::from_str::<Value>(&output.out).unwrap()["cronjobs"][0];
-    assert_eq!(report["problems"], json!([{ "problem": "failing", "reason": "BackoffLimitExceeded" }]));
+    let problems = report["problems"].as_array().unwrap().iter().map(|it| [&it["problem"], &it["reason"]]);
+    assert_eq!(json!(problems.collect::<Vec<_>>()), json!([["failing", "BackoffLimitExceeded"]]));
     assert_eq!(report["consecutive_failures"], 12);
     assert_eq!(report["last_success"], "2027-01-11T21:25:00Z");
     assert_eq!(report["last_failure"], "2027-01-12T09:00:10Z");
