@@ -9,7 +9,9 @@ use compact_str::{CompactString, format_compact};
 use super::families::{FAMILIES, Family, Series};
 use crate::report::Report;
 
-const CHUNK_BYTES: usize = 48 << 10;
+/// A chunk has one family's samples of this many CronJobs, so that a change to one leaves the others as they were.
+const CRONJOBS_IN_CHUNK: usize = 16 * BATCH;
+const USUAL_CHUNK_BYTES: usize = 64 << 10;
 const BATCH: usize = 32;
 
 /// Yields the text in chunks, so that a scrape never holds all of it.
@@ -42,8 +44,8 @@ impl Iterator for Chunks {
     type Item = Vec<u8>;
 
     fn next(&mut self) -> Option<Vec<u8>> {
-        let mut text = Vec::with_capacity(CHUNK_BYTES + CHUNK_BYTES / 4);
-        while let Some(family) = FAMILIES.get(self.family).filter(|_| text.len() < CHUNK_BYTES) {
+        let mut text = Vec::with_capacity(USUAL_CHUNK_BYTES);
+        while let Some(family) = FAMILIES.get(self.family) {
             let batch = &self.reports[self.report..self.reports.len().min(self.report + BATCH)];
             let identities = self.bounds[self.report..].array_windows().map(|&[from, to]| &self.identities[from..to]);
             let mut out = Samples { text: &mut text, family, identity: &[], announced: &mut self.announced };
@@ -66,6 +68,9 @@ impl Iterator for Chunks {
             self.report += batch.len();
             if self.report == self.reports.len() {
                 (self.family, self.report, self.announced) = (self.family + 1, 0, false);
+            }
+            if self.report.is_multiple_of(CRONJOBS_IN_CHUNK) && !text.is_empty() {
+                break;
             }
         }
         Some(text).filter(|text| !text.is_empty())

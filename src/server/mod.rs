@@ -1,6 +1,7 @@
 //! The HTTP server: connections, their limits and their end.
 
 mod auth;
+mod gzip;
 mod limiter;
 mod routes;
 mod tls;

@@ -1,13 +1,10 @@
 //! What each path answers.
 
 use std::convert::Infallible;
-use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use futures_util::{FutureExt, StreamExt, stream};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
@@ -19,6 +16,7 @@ use tokio::sync::Notify;
 use tokio::task::yield_now;
 
 use super::Auth;
+use super::gzip::{self, Chunks};
 use super::limiter::{Limiter, TimedPermit};
 use crate::monitor::Monitor;
 use crate::source::Converter;
@@ -32,7 +30,6 @@ const QUEUE_TIMEOUT: Duration = Duration::from_secs(8);
 const CHUNK_BYTES: usize = 32 << 10;
 
 type Response = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;
-type Chunks = Box<dyn Iterator<Item = Vec<u8>> + Send>;
 
 pub struct Routes {
     monitor: Arc<Monitor>,
@@ -40,11 +37,19 @@ pub struct Routes {
     auth: Option<Auth>,
     scrapes: Arc<Limiter>,
     pages: Arc<Limiter>,
+    last_scrape: gzip::Cache,
 }
 
 impl Routes {
     pub fn new(monitor: Arc<Monitor>, converter: Arc<Converter>, auth: Option<Auth>) -> Self {
-        Self { monitor, converter, auth, scrapes: Limiter::new(PARALLEL_SCRAPES), pages: Limiter::new(PARALLEL_PAGES) }
+        Self {
+            monitor,
+            converter,
+            auth,
+            scrapes: Limiter::new(PARALLEL_SCRAPES),
+            pages: Limiter::new(PARALLEL_PAGES),
+            last_scrape: gzip::Cache::new(),
+        }
     }
 
     pub(super) async fn answer(&self, request: &Parts, close: &Arc<Notify>) -> Response {
@@ -75,7 +80,8 @@ impl Routes {
         if let Some(endpoint) = web::api::endpoint(request.uri.path()) {
             let permit = self.admit(request, &self.pages, close).await?;
             let reply = endpoint(&self.monitor, request.uri.query().unwrap_or_default()).unwrap_or_else(Into::into);
-            let mut response = streamed(request, reply.status, reply.content_type, reply.chunks, permit);
+            let mut response =
+                streamed(request, reply.status, reply.content_type, reply.chunks, gzip::compress, permit);
             response.headers_mut().extend(reply.disposition.map(|value| (header::CONTENT_DISPOSITION, value)));
             return Ok(response);
         }
@@ -86,7 +92,14 @@ impl Routes {
             "/metrics" => {
                 let permit = self.admit(request, &self.scrapes, close).await?;
                 let scrape = Box::new(metrics::scrape(&self.monitor, &self.converter, true));
-                return Ok(streamed(request, StatusCode::OK, metrics::CONTENT_TYPE, scrape, permit));
+                return Ok(streamed(
+                    request,
+                    StatusCode::OK,
+                    metrics::CONTENT_TYPE,
+                    scrape,
+                    |text| self.last_scrape.compress(text),
+                    permit,
+                ));
             }
             "/" => (web::page, "text/html; charset=utf-8"),
             _ => return Err(StatusCode::NOT_FOUND),
@@ -97,7 +110,7 @@ impl Routes {
         let chunks = (0..text.len())
             .step_by(CHUNK_BYTES)
             .map(move |start| text.as_bytes()[start..text.len().min(start + CHUNK_BYTES)].to_vec());
-        Ok(streamed(request, status, content_type, Box::new(chunks), permit))
+        Ok(streamed(request, status, content_type, Box::new(chunks), gzip::compress, permit))
     }
 
     async fn admit(
@@ -132,6 +145,7 @@ fn streamed(
     status: StatusCode,
     content_type: &'static str,
     chunks: Chunks,
+    gzip: impl FnOnce(Chunks) -> Chunks,
     permit: TimedPermit,
 ) -> Response {
     let compress = accepts_gzip(request);
@@ -154,15 +168,4 @@ fn accepts_gzip(request: &Parts) -> bool {
         let (name, weight) = coding.split_once(';').unwrap_or((coding, ""));
         name.trim().eq_ignore_ascii_case("gzip") && weight.trim().trim_start_matches("q=").parse() != Ok(0.0)
     })
-}
-
-fn gzip(mut chunks: Chunks) -> Chunks {
-    const IN_MEMORY: &str = "a Vec takes any write";
-    let mut encoder = Some(GzEncoder::new(Vec::new(), Compression::fast()));
-    Box::new(std::iter::from_fn(move || {
-        let Some(chunk) = chunks.next() else { return Some(encoder.take()?.finish().expect(IN_MEMORY)) };
-        let encoder = encoder.as_mut()?;
-        encoder.write_all(&chunk).expect(IN_MEMORY);
-        Some(std::mem::take(encoder.get_mut()))
-    }))
 }
