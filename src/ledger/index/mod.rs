@@ -18,7 +18,7 @@ use crate::time::Time;
 #[derive(Default)]
 pub(super) struct Index {
     listings: Listings,
-    /// The CronJob of each tracked run, for its Pods.
+    /// The CronJob of each tracked run, for its Pods. Successes, which are most of a list, are found by their names.
     owners: HashMap<Uid, Uid>,
     /// Runs whose CronJob has not arrived, has left, or is not selected.
     strays: HashMap<CronJobRef, Runs>,

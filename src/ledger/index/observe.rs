@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::{Index, Listing};
 use crate::ledger::Shared;
 use crate::ledger::events::Event;
+use crate::ledger::pods::cronjob_name;
 use crate::ledger::record::{Context, Record};
 use crate::ledger::runs::{Presence, Standing, Tracked};
-use crate::model::{CronJob, CronJobRef, Name, Observation, Pod, Run, Uid};
+use crate::model::{CronJob, CronJobRef, Name, Observation, Outcome, Pod, Run, Uid};
 use crate::time::Time;
 
 impl Index {
@@ -87,12 +88,15 @@ impl Index {
         }
         let job = run.uid;
         listing.record.observe_run(run, presence, context!(self, shared));
-        if listing.record.runs().get(job).is_none() {
+        let Some(tracked) = listing.record.runs().get(job) else {
             self.owners.remove(&job);
-        } else if self.owners.insert(job, uid).is_none() {
-            for (pod, gone) in self.pods.early(job) {
-                self.observe_pod(pod, gone, at, shared);
-            }
+            return Some(uid);
+        };
+        if tracked.run.odd_name.is_some() || tracked.outcome() != Some(Outcome::Succeeded) {
+            self.owners.insert(job, uid);
+        }
+        for (pod, gone) in self.pods.early(job) {
+            self.observe_pod(pod, gone, at, shared);
         }
         Some(uid)
     }
@@ -110,10 +114,15 @@ impl Index {
         if let Some(since) = known.and_then(|known| known.terminating_since) {
             Arc::make_mut(&mut pod).terminating_since = Some(since);
         }
-        let owner = self.owners.get(&pod.job).copied();
+        let owner = self.owners.get(&pod.job).copied().or_else(|| self.owner_by_name(&pod));
         self.pods.observe(pod.clone(), gone, owner, self.watermark.now().unwrap_or(at));
         self.listings.by_uid.get_mut(&owner?)?.record.observe_pod(&pod, gone, at, context!(self, shared));
         owner
+    }
+
+    fn owner_by_name(&self, pod: &Pod) -> Option<Uid> {
+        let record = &self.listings.named(&Name::new(&pod.name.namespace, cronjob_name(&pod.job_name)?))?.record;
+        record.runs().get(pod.job).map(|_| record.cronjob().uid)
     }
 
     pub fn reconfigure(

@@ -10,7 +10,9 @@ use crate::time::{DAY, MINUTE, Time};
 
 impl Record {
     pub fn observe_run(&mut self, mut run: Run, presence: Presence, context: Context) {
-        let mut tracked = match self.runs.take(&run) {
+        let known = self.runs.take(&run);
+        let is_new = known.is_none();
+        let mut tracked = match known {
             Some(known) => {
                 self.carry_over(&known, &mut run, context);
                 Tracked { run, presence, ..known }
@@ -45,7 +47,12 @@ impl Record {
             self.results.end_carried_wait();
         }
         self.note_run(&mut tracked, true);
-        self.runs.put(tracked);
+        // Most of a list is successes that were settled long ago, and following them all again would take much memory.
+        let is_old_news =
+            is_new && tracked.standing == Standing::Settled && tracked.outcome() == Some(Outcome::Succeeded);
+        if !is_old_news {
+            self.runs.put(tracked);
+        }
     }
 
     /// Keeps what a new version of a Job cannot show.
