@@ -199,8 +199,8 @@ impl WhatWentWrong {
         Self {
             cause: fault.map(|fault| fault.cause.name().into()),
             exit_code: fault.and_then(|fault| fault.exit_code),
-            container: fault.and_then(|fault| fault.container.clone()),
-            node: fault.and_then(|fault| fault.node.clone()),
+            container: fault.and_then(|fault| fault.container.as_deref().map(Into::into)),
+            node: fault.and_then(|fault| fault.node.as_deref().map(Into::into)),
         }
     }
 }

@@ -1,8 +1,6 @@
 //! What went wrong with a run, as a person would say it.
 
-use compact_str::CompactString;
-
-use super::named;
+use super::{SharedName, named};
 use crate::time::Time;
 
 named! {
@@ -28,8 +26,8 @@ named! {
 pub struct Fault {
     pub cause: Cause,
     pub exit_code: Option<i32>,
-    pub container: Option<CompactString>,
-    pub node: Option<CompactString>,
+    pub container: Option<SharedName>,
+    pub node: Option<SharedName>,
 }
 
 impl From<Cause> for Fault {

@@ -6,6 +6,7 @@ mod declared;
 mod pod;
 mod run;
 mod settings;
+mod shared_name;
 
 use compact_str::CompactString;
 
@@ -17,6 +18,7 @@ pub use self::pod::{
 };
 pub use self::run::{Activity, Ending, FailureReason, Outcome, Run, SlotHint};
 pub use self::settings::{ANNOTATION_PREFIX, Annotation, CompleteBy, MAX_LABEL_LENGTH, Origin, Settings};
+pub use self::shared_name::SharedName;
 use crate::time::Time;
 
 /// A hash of an object's UID. Checkpoints store it, so the function must never change.

@@ -269,6 +269,10 @@ impl Pod {
     }
 
     pub fn fault_of(&self, cause: Cause, container: Option<&Container>) -> Fault {
-        Fault { container: container.map(|container| container.name.clone()), node: self.node.clone(), ..cause.into() }
+        Fault {
+            container: container.map(|container| container.name.as_str().into()),
+            node: self.node.as_deref().map(Into::into),
+            ..cause.into()
+        }
     }
 }

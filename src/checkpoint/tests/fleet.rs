@@ -53,7 +53,7 @@ pub fn with_full_history(index: usize, days: i32, random: &mut Rng) -> Snapshot 
     let entry = |age: i64| {
         let has_failed = age >= 20;
         let slots_ago = if has_failed { (age - 19) * 50 - random.i64(0..30) } else { age };
-        let node = Some(format_compact!("ip-10-0-{}-{}.ec2.internal", random.u8(..4), random.u8(..20)));
+        let node = Some(format_compact!("ip-10-0-{}-{}.ec2.internal", random.u8(..4), random.u8(..20)).as_str().into());
         let fault = Fault { cause: Cause::Error, exit_code: Some(1), container: Some("main".into()), node };
         Entry {
             run: Uid(random.u64(..)),

@@ -93,10 +93,12 @@ pub(super) struct Fault {
 impl Fault {
     pub fn new(fault: &model::Fault) -> Self {
         let model::Fault { cause, exit_code, container, node } = fault.clone();
+        let [container, node] = [container, node].map(|name| name.as_deref().map(Into::into));
         Self { cause: Code(cause), exit_code, container, node }
     }
 
     pub fn get(self) -> model::Fault {
-        model::Fault { cause: self.cause.0, exit_code: self.exit_code, container: self.container, node: self.node }
+        let [container, node] = [self.container, self.node].map(|name| name.as_deref().map(Into::into));
+        model::Fault { cause: self.cause.0, exit_code: self.exit_code, container, node }
     }
 }

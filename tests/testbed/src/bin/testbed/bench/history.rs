@@ -95,8 +95,12 @@ fn made_up(schedule: &Schedule, until: Time, random: &mut fastrand::Rng) -> Hist
             return success;
         }
         let node = format!("ip-10-0-{}-{}.eu-west-1.compute.internal", random.u8(..4), random.u8(..));
-        let fault =
-            Fault { cause: Cause::Error, exit_code: Some(1), container: Some("main".into()), node: Some(node.into()) };
+        let fault = Fault {
+            cause: Cause::Error,
+            exit_code: Some(1),
+            container: Some("main".into()),
+            node: Some(node.as_str().into()),
+        };
         Entry {
             outcome: Some(Outcome::Failed),
             reason: Some(FailureReason::BackoffLimitExceeded),
