@@ -15,7 +15,7 @@ use testbed::unix_now;
 use testbed::wait::pause_seconds;
 
 use super::contender::{Contender, Running, inflate};
-use super::{Table, median, millis};
+use super::{Table, median, median_millis, millis};
 
 const KEPT_JOBS: usize = 4;
 /// Every so many runs of a second burst are timed until they show.
@@ -44,6 +44,9 @@ pub fn run(plane: &ControlPlane, fleet: &Fleet, contenders: &[Contender]) -> Tab
         all.iter().zip(&before).map(|(running, (_, cpu))| millis(running.process.cpu_time() - *cpu)).collect();
     let mut table = Table::comparing(&format!("A burst of {runs} runs in {} s", start.elapsed().as_secs()), contenders);
     table.compare("CPU, ms", cpu, "5×");
+    // Little of it is as it was at the last scrape, so this is the exporter's worst case.
+    let scrapes = all.iter().map(|running| median_millis(1, || running.scrape()));
+    table.compare("The first gzip scrape after them, ms", scrapes, "");
     let new_series = all.iter().zip(&before).map(|(running, (old, _))| identities(running).difference(old).count());
     table.compare("New series for each 100 runs", new_series.map(|count| 100.0 * count as f64 / runs as f64), "none");
     table.compare("Peak memory, MiB", all.iter().map(|running| running.process.mebibytes("VmHWM")), "40 MiB");
