@@ -6,8 +6,9 @@ use cronjob_exporter::source::Converter;
 use cronjob_exporter::source::cluster::frames::{Decoder, Frame, Identity};
 use cronjob_exporter::source::cluster::json::JsonDecoder;
 use cronjob_exporter::source::wire::Object;
+use cronjob_exporter::time::Time;
 
-const NOW: i64 = 1_800_000_000;
+const NOW: Time = Time::from_unix(1_800_000_000);
 
 fn frames(mut decoder: Decoder, bytes: &[u8], chunk: usize) -> Vec<Frame> {
     let mut frames = Vec::new();
@@ -37,7 +38,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for decoder in [Decoder::for_list, Decoder::for_watch] {
         assert_eq!(frames(decoder(), bytes, 3), frames(decoder(), bytes, usize::MAX));
     }
-    let (converter, mut ledger) = (Converter::default(), Ledger::new(1, None));
+    let (converter, mut ledger) = (Converter::default(), Ledger::new(Default::default()));
     let objects = Resource::ALL.iter().filter_map(|&resource| Object::decode(resource, bytes).ok());
     objects
         .filter_map(|object| converter.observation(&object, false, NOW))
