@@ -14,6 +14,9 @@ const LONGEST: Seconds = 12 * HOUR;
 const GAPS_WITHOUT_HISTORY: Seconds = 60;
 /// A run may always take this many times the longest success.
 const USUAL_FACTOR: Seconds = 3;
+/// In its place where few days of the window have a success. A weekly job's five say little about its tail, and can
+/// all miss the end of a month.
+const SPARSE_FACTOR: Seconds = 15;
 /// The limit follows the job once this many successes cover a week.
 const SUCCESSES_TO_LEARN: u8 = 7;
 /// Room for a slow node or image pull, which takes no less for a short job.
@@ -77,6 +80,7 @@ impl Limits<'_> {
         let middle = means.len().checked_sub(1)? / 2;
         let spread = longest as f64 / (*means.select_nth_unstable(middle).1).max(1) as f64;
         let scaled = (longest as f64 * spread * spread).min(MAX_DURATION as f64) as Seconds;
-        Some(scaled.max(USUAL_FACTOR * longest).max(longest + LEARNT_MARGIN))
+        let factor = if means.len() < usize::from(SUCCESSES_TO_LEARN) { SPARSE_FACTOR } else { USUAL_FACTOR };
+        Some(scaled.max(factor * longest).max(longest + LEARNT_MARGIN))
     }
 }

@@ -33,6 +33,15 @@ fn the_run_limit_follows_the_job_after_a_week_and_the_success_deadline_does_not(
 }
 
 #[test]
+fn a_weekly_job_gets_room_for_what_five_runs_cannot_show() {
+    let mut story = Story::of("0 0 * * 2", |_| {});
+    for slot in (0..8).map(|week| T + week * 7 * DAY) {
+        story.at(slot).run(succeeded(slot, 10 * MINUTE)).at(slot + HOUR);
+    }
+    assert_eq!(story.report().run_limit.map(|limit| limit.seconds), Some(150 * MINUTE));
+}
+
+#[test]
 fn a_success_by_hand_does_not_clear_a_run_that_holds_back_slots() {
     for (policy, verdict) in [(Concurrency::Forbid, "overrunning (RunLimit)"), (Concurrency::Allow, "healthy")] {
         let mut story = Story::of("@daily", |cronjob| cronjob.concurrency = policy);
